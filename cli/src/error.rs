@@ -19,7 +19,9 @@ pub enum Exit {
     Usage = 2,
     /// No verdict came, so the command may or may not have taken effect.
     Unreachable = 3,
-    /// What a shell reports for any program whose reader has gone.
+    /// Ctrl-C. This code and the next are the ones that a shell reports for any program.
+    Interrupted = 130,
+    /// Whatever was reading the output has gone.
     ClosedPipe = 141,
 }
 
@@ -28,6 +30,7 @@ pub enum Exit {
 pub struct Error {
     exit: Exit,
     message: String,
+    details: Vec<String>,
     hint: Option<String>,
     call: Option<tandem_client::Error>,
 }
@@ -37,6 +40,7 @@ impl Error {
         Self {
             exit,
             message: message.to_string(),
+            details: Vec::new(),
             hint: None,
             call: None,
         }
@@ -60,6 +64,20 @@ impl Error {
         self
     }
 
+    /// Lists the causes under the message, one a line.
+    pub fn details(mut self, details: Vec<String>) -> Self {
+        self.details = details;
+        self
+    }
+
+    /// Adds to the hint.
+    pub fn then(self, step: impl Display) -> Self {
+        match self.hint.clone() {
+            Some(first) => self.hint(format!("{first}; {step}")),
+            None => self.hint(step),
+        }
+    }
+
     pub fn exit(&self) -> Exit {
         self.exit
     }
@@ -71,6 +89,9 @@ impl Error {
             _ => {
                 let label = style("error:").red().bold().for_stderr();
                 output::to_stderr(format_args!("{label} {}", escape(&self.message)));
+                for detail in &self.details {
+                    output::to_stderr(format_args!("  {}", escape(detail)));
+                }
                 if let Some(hint) = &self.hint {
                     let label = style("hint:").cyan().bold().for_stderr();
                     output::to_stderr(format_args!("{label} {}", escape(hint)));
@@ -86,6 +107,9 @@ impl Error {
         let mut error = failure.map_or_else(|| json!({}), output::to_json);
         error["message"] = json!(self.message);
         error["hint"] = json!(self.hint);
+        if !self.details.is_empty() {
+            error["details"] = json!(self.details);
+        }
         if let Some(request_id) = call.and_then(tandem_client::Error::request_id) {
             error["request_id"] = json!(request_id);
         }
@@ -107,7 +131,8 @@ impl From<tandem_client::Error> for Error {
                 Some(failure) => format!("{error} ({})", failure.reason),
                 None => error.to_string(),
             },
-            hint: next_step(&error),
+            details: Vec::new(),
+            hint: Some(next_step(&error).to_owned()),
             call: Some(error),
         }
     }
@@ -128,21 +153,15 @@ impl From<anyhow::Error> for Error {
     }
 }
 
-fn next_step(error: &tandem_client::Error) -> Option<String> {
-    if error.is_transient() {
-        let first = match error.failure() {
-            Some(_) => "try again shortly",
-            None => "start the services with `tandem dev`, or check the URL and the TLS options",
-        };
-        return Some(match error.request_id() {
-            Some(id) => format!("{first}; add `--request-id {id}` so that it cannot happen twice"),
-            None => first.to_owned(),
-        });
-    }
+fn next_step(error: &tandem_client::Error) -> &'static str {
     let Some(reason) = error.reason() else {
-        return Some("check that --orders-url and --inventory-url each name that service".into());
+        return if error.is_transient() {
+            "start the services with `tandem dev`, or check the URL and the TLS options"
+        } else {
+            "check that --orders-url and --inventory-url each name that service"
+        };
     };
-    let step = match reason {
+    match reason {
         Reason::InvalidArgument => "--help describes each argument",
         Reason::UnknownStock => "`tandem stock list` shows the items; `tandem stock set` adds one",
         Reason::UnknownOrder => "`tandem order list` shows the orders",
@@ -164,8 +183,7 @@ fn next_step(error: &tandem_client::Error) -> Option<String> {
         Reason::CursorAhead => "run `tandem audit`, then watch again without --cursor",
         Reason::Internal => "the service's log has the cause",
         Reason::Overloaded | Reason::DatabaseUnavailable | Reason::InventoryUnavailable => {
-            return None;
+            "try again shortly"
         }
-    };
-    Some(step.to_owned())
+    }
 }

@@ -7,6 +7,7 @@ mod money;
 mod operate;
 mod output;
 mod services;
+mod shop;
 
 use std::process::ExitCode;
 
@@ -42,6 +43,8 @@ pub struct Context {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
+    Shop(shop::Command),
+    #[command(flatten)]
     Operate(operate::Command),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(tandem completions bash)")]
@@ -59,6 +62,7 @@ async fn main() -> ExitCode {
 
 async fn run(command: Command, context: &Context) -> Result<()> {
     match command {
+        Command::Shop(command) => command.run(context).await,
         Command::Operate(command) => command.run(context).await,
         Command::Completions { shell } => {
             // Through a buffer, because the generator panics on a closed pipe.

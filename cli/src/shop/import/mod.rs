@@ -1,0 +1,126 @@
+//! `tandem stock import`
+
+mod report;
+mod send;
+
+use std::path::PathBuf;
+
+use encoding_rs::Encoding;
+use futures::{StreamExt, TryStreamExt, stream};
+use report::Report;
+use send::Sender;
+use tandem_client::Inventory;
+
+use super::{
+    arguments::{Actor, MAX_ENTRIES, Reason, RequestId},
+    stock_file::{self, Problems, Row, StockFile},
+};
+use crate::{
+    error::{Error, Exit, Result},
+    output::{Output, progress},
+};
+
+/// Enough to keep the service's commit loop fed, and few enough to leave room for orders.
+const CALLS_IN_FLIGHT: usize = 4;
+
+#[derive(clap::Args)]
+pub struct Import {
+    /// A CSV file, or - for standard input
+    file: PathBuf,
+    /// Show what would change, and change nothing
+    #[arg(long, conflicts_with = "request_id")]
+    dry_run: bool,
+    /// Let rows without an expected_on_hand overwrite items that exist
+    #[arg(long)]
+    force: bool,
+    /// The file's encoding, if it has no byte order mark: gbk, shift_jis, windows-1252...
+    #[arg(long, value_name = "NAME", default_value = "utf-8", value_parser = stock_file::encoding)]
+    encoding: &'static Encoding,
+    #[command(flatten)]
+    reason: Reason,
+    #[command(flatten)]
+    actor: Actor,
+    #[command(flatten)]
+    request_id: RequestId,
+}
+
+impl Import {
+    pub async fn run(self, output: Output, inventory: &Inventory) -> Result<()> {
+        let file = self.read()?;
+        if !file.ignored_columns.is_empty() {
+            output.note(format!(
+                "ignored columns: {}",
+                file.ignored_columns.join(", ")
+            ));
+        }
+        let edited: Vec<&Row> = file.rows.iter().filter(|row| !row.is_unedited()).collect();
+        let mut report = Report::new(file.rows.len() - edited.len(), self.dry_run);
+        let sender = Sender {
+            inventory,
+            import_id: self.request_id.or_new(),
+            force: self.force,
+            dry_run: self.dry_run,
+            reason: self.reason.text(),
+            actor: self.actor.name(),
+        };
+        let sent = tokio::select! {
+            sent = send_all(&sender, &edited, &mut report) => sent,
+            Ok(()) = tokio::signal::ctrl_c() => Err(Error::new(Exit::Interrupted, "interrupted")),
+        };
+        match sent {
+            Ok(()) => report.print(output),
+            Err(error) if self.dry_run => Err(error),
+            Err(error)
+                if matches!(error.exit(), Exit::Failed | Exit::Usage) && report.answered() == 0 =>
+            {
+                Err(error)
+            }
+            Err(error) => Err(error
+                .details(vec![format!(
+                    "{} of {} rows had been answered",
+                    report.answered(),
+                    edited.len()
+                )])
+                .then(format!(
+                    "to finish, run the import again with `--request-id {}`",
+                    sender.import_id
+                ))),
+        }
+    }
+
+    fn read(&self) -> Result<StockFile> {
+        let text = stock_file::read_text(&self.file, self.encoding)?;
+        stock_file::parse(&text).map_err(|Problems { mut listed, count }| {
+            if count > listed.len() {
+                listed.push(format!("and {} more", count - listed.len()));
+            }
+            Error::usage(format!("cannot import {}", self.file.display()))
+                .details(listed)
+                .hint("nothing was changed: correct the file, and import it again")
+        })
+    }
+}
+
+async fn send_all<'a>(
+    sender: &Sender<'_>,
+    rows: &[&'a Row],
+    report: &mut Report<'a>,
+) -> Result<()> {
+    let label = if sender.dry_run {
+        "Checking"
+    } else {
+        "Importing"
+    };
+    let bar = progress(label, Some(rows.len() as u64));
+    let mut batches = stream::iter(rows.chunks(MAX_ENTRIES).enumerate())
+        .map(|(number, batch)| sender.send(number, batch))
+        .buffered(CALLS_IN_FLIGHT);
+    let mut rows = rows.iter();
+    while let Some(outcomes) = batches.try_next().await? {
+        bar.inc(outcomes.len() as u64);
+        for (outcome, row) in outcomes.into_iter().zip(&mut rows) {
+            report.add(row, outcome);
+        }
+    }
+    Ok(())
+}
