@@ -1,0 +1,6 @@
+#![allow(clippy::unwrap_used)]
+
+mod headers;
+mod retries;
+mod script;
+mod streams;
