@@ -51,7 +51,11 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-#[tokio::main]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+// One thread leaves the other cores to the services that `bench` measures.
+#[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let Cli { command, context } = Cli::parse();
     match run(command, &context).await {

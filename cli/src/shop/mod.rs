@@ -11,7 +11,7 @@ mod place;
 mod reservation;
 mod stock;
 mod stock_file;
-mod views;
+pub mod views;
 mod watch;
 
 use crate::{Context, error::Result};

@@ -51,10 +51,6 @@ impl Row for Movement {
 
     fn cells(&self) -> Vec<String> {
         let stock = self.stock.clone().unwrap_or_default();
-        let level = |after: i64, delta: i64| match delta {
-            0 => after.to_string(),
-            _ => format!("({delta:+}) {after}"),
-        };
         vec![
             time(stock.update_time),
             text(&stock.sku),
@@ -67,6 +63,14 @@ impl Row for Movement {
             who(&self.caller, &self.actor),
             text(&self.reason),
         ]
+    }
+}
+
+/// A figure after a movement, and how far that moved it.
+pub fn level(after: i64, delta: i64) -> String {
+    match delta {
+        0 => after.to_string(),
+        _ => format!("({delta:+}) {after}"),
     }
 }
 

@@ -5,8 +5,8 @@ mod orders;
 
 use console::style;
 use futures::TryStreamExt;
-pub use inventory::reservation;
-pub use orders::order;
+pub use inventory::{level, reservation};
+pub use orders::{event_details, order};
 use tandem_client::Stream;
 
 use crate::{
@@ -71,12 +71,12 @@ fn section(
     table.flush()
 }
 
-fn text(callers_text: &str) -> String {
+pub fn text(callers_text: &str) -> String {
     escape(callers_text).into_owned()
 }
 
 /// Yellow while something is awaited, green for a good end and red for another.
-fn state(name: &'static str) -> String {
+pub fn state(name: &'static str) -> String {
     let name = enum_name(name);
     match name {
         "PAID" | "SHIPPED" | "APPROVED" => style(name).green(),
@@ -87,7 +87,7 @@ fn state(name: &'static str) -> String {
     .to_string()
 }
 
-fn who(caller: &str, actor: &str) -> String {
+pub fn who(caller: &str, actor: &str) -> String {
     match actor {
         "" => text(caller),
         _ => text(&format!("{actor} via {caller}")),

@@ -41,17 +41,6 @@ impl Row for OrderEvent {
     ];
 
     fn cells(&self) -> Vec<String> {
-        let mut details = vec![
-            match self.verdict() {
-                Verdict::Unspecified => String::new(),
-                verdict => state(verdict.as_str_name()),
-            },
-            unless_zero(self.amount, &self.currency),
-            units(&self.lines),
-            text(&self.reference),
-            text(&self.reason),
-        ];
-        details.retain(|detail| !detail.is_empty());
         vec![
             time(self.event_time),
             text(&self.order_id),
@@ -59,9 +48,24 @@ impl Row for OrderEvent {
             enum_name(self.kind().as_str_name()).to_owned(),
             state(self.state().as_str_name()),
             who(&self.caller, &self.actor),
-            details.join(", "),
+            event_details(self),
         ]
     }
+}
+
+pub fn event_details(event: &OrderEvent) -> String {
+    let mut details = vec![
+        match event.verdict() {
+            Verdict::Unspecified => String::new(),
+            verdict => state(verdict.as_str_name()),
+        },
+        unless_zero(event.amount, &event.currency),
+        units(&event.lines),
+        text(&event.reference),
+        text(&event.reason),
+    ];
+    details.retain(|detail| !detail.is_empty());
+    details.join(", ")
 }
 
 pub fn order(output: Output, order: &Order) -> Result<()> {
