@@ -47,12 +47,7 @@ pub struct Import {
 impl Import {
     pub async fn run(self, output: Output, inventory: &Inventory) -> Result<()> {
         let file = self.read()?;
-        if !file.ignored_columns.is_empty() {
-            output.note(format!(
-                "ignored columns: {}",
-                file.ignored_columns.join(", ")
-            ));
-        }
+        file.notes.iter().for_each(|note| output.note(note));
         let edited: Vec<&Row> = file.rows.iter().filter(|row| !row.is_unedited()).collect();
         let mut report = Report::new(file.rows.len() - edited.len(), self.dry_run);
         let sender = Sender {

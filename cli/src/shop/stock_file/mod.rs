@@ -1,5 +1,6 @@
 //! Stock files: CSV as spreadsheets save it, read into checked rows.
 
+mod across_rows;
 pub mod formula;
 mod header;
 mod number;
@@ -9,7 +10,6 @@ mod source;
 mod tests;
 
 use compact_str::CompactString;
-use foldhash::{HashMap, HashMapExt};
 pub use header::COLUMNS;
 use header::Header;
 use records::{Record, Records};
@@ -22,7 +22,8 @@ const MAX_PROBLEMS_LISTED: usize = 20;
 #[derive(Debug, PartialEq)]
 pub struct StockFile {
     pub rows: Vec<Row>,
-    pub ignored_columns: Vec<String>,
+    /// What the person should know, although it does not stop an import.
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -67,14 +68,17 @@ pub fn parse(text: &str) -> Result<StockFile, Problems> {
         }
     };
     let rows = read_rows(&header, &mut records, &mut problems);
-    find_repeats(&rows, &mut problems);
-    match problems.count {
-        0 => Ok(StockFile {
-            rows,
-            ignored_columns: header.ignored,
-        }),
-        _ => Err(problems),
+    across_rows::find_repeats(&rows, &mut problems);
+    across_rows::find_total(&rows, &mut problems);
+    if problems.count > 0 {
+        return Err(problems);
     }
+    let mut notes = Vec::new();
+    if !header.ignored.is_empty() {
+        notes.push(format!("ignored columns: {}", header.ignored.join(", ")));
+    }
+    notes.extend(across_rows::note_on_locations(&rows));
+    Ok(StockFile { rows, notes })
 }
 
 fn read_rows(header: &Header, records: &mut Records, problems: &mut Problems) -> Vec<Row> {
@@ -141,25 +145,6 @@ fn quantity(column: &str, cell: &str) -> Result<i64, String> {
         return Err(format!("{column} is blank; write 0 if there are none"));
     }
     number::parse(cell).map_err(|fault| format!("{column} {} {fault}", excerpt(cell)))
-}
-
-fn find_repeats(rows: &[Row], problems: &mut Problems) {
-    let mut first_lines = HashMap::with_capacity(rows.len());
-    for Row {
-        line,
-        sku,
-        location,
-        ..
-    } in rows
-    {
-        let first = *first_lines.entry((sku, location)).or_insert(*line);
-        if first != *line {
-            problems.add(
-                *line,
-                format!("{sku} at {location} is already on line {first}"),
-            );
-        }
-    }
 }
 
 /// A cell in quotes, cut short: a stray quote can make one cell of half the file.

@@ -41,11 +41,19 @@ pub fn parse(cell: &str) -> Result<i64, Fault> {
     let magnitude = if is_digits(unsigned) {
         unsigned.parse()
     } else {
-        without_marks(unsigned)?.parse()
+        without_marks(&unsigned.chars().map(narrow).collect::<String>())?.parse()
     };
     match magnitude {
         Ok(magnitude @ ..=MAX_COUNT) => Ok(sign * magnitude),
         _ => Err(Fault::TooLarge),
+    }
+}
+
+/// Chinese and Japanese keyboards type digits and marks in full width: `１２`.
+fn narrow(character: char) -> char {
+    match character {
+        '！'..='～' => char::from((u32::from(character) - 0xFEE0) as u8),
+        _ => character,
     }
 }
 
@@ -105,6 +113,7 @@ mod tests {
         for cell in [
             "1200",
             "+1200",
+            "１２００",
             "01200",
             "1200.0",
             "1200.00",

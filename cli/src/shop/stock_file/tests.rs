@@ -50,7 +50,7 @@ fn optional_columns_are_read_and_others_are_named() {
         file,
         Ok(StockFile {
             rows: vec![row(2, "berlin", 7, Some(5)), row(3, "default", 2, None)],
-            ignored_columns: vec!["\"Name\"".into()],
+            notes: vec!["ignored columns: \"Name\"".into()],
         })
     );
 }
@@ -161,4 +161,28 @@ fn only_the_first_problems_are_listed_but_all_are_counted() {
     let problems = parse(&format!("sku,qty\n{}", "A,x\n".repeat(100))).unwrap_err();
 
     assert_eq!((problems.listed.len(), problems.count), (20, 100));
+}
+
+#[test]
+fn a_closing_sum_does_not_become_an_item() {
+    assert_eq!(
+        problems("sku,qty\nA,1\nB,2\nTotal:,3\n"),
+        ["line 4: Total: looks like a sum; remove the row or, if it is an item, move it up"]
+    );
+    assert_eq!(counts("sku,qty\nTOTAL,1\nB,2\n").len(), 2);
+}
+
+#[test]
+fn locations_that_differ_only_in_letter_case_get_a_note() {
+    let notes = |rows| parse(&format!("sku,location,qty\n{rows}")).unwrap().notes;
+
+    assert_eq!(notes("A,Berlin,1\nB,Berlin,1\nC,,1"), [""; 0]);
+    assert_eq!(
+        notes("A,berlin,1\nB,Berlin,1"),
+        ["Berlin and berlin are different locations: letter case counts"]
+    );
+    assert_eq!(
+        notes("A,Default,1"),
+        ["Default and default are different locations: letter case counts"]
+    );
 }
