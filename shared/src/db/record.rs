@@ -1,0 +1,174 @@
+//! How a type maps to a table. Both dialects' SQL is generated from this.
+
+use std::{
+    fmt::{self, Debug, Display},
+    hash::Hash,
+};
+
+use super::{DbError, Field, Row, Value};
+use crate::{Id, Item};
+
+/// Columns are listed, written and read in this order: `key`, `changing`, `fixed`.
+pub struct Table {
+    pub name: &'static str,
+    pub key: &'static [&'static str],
+    /// What an update writes. It must include `version`, unless the table is only ever inserted into.
+    pub changing: &'static [&'static str],
+    pub fixed: &'static [&'static str],
+}
+
+impl Table {
+    pub fn columns(&self) -> Vec<&'static str> {
+        [self.key, self.changing, self.fixed].concat()
+    }
+}
+
+/// What a query's row can be read as.
+pub trait FromRow: Sized + Send {
+    fn read(row: &mut Row) -> Result<Self, DbError>;
+}
+
+pub trait Record: FromRow + Sync + 'static {
+    const TABLE: &'static Table;
+
+    /// Appends the `key` and `changing` columns.
+    fn write<'a>(&'a self, row: &mut Vec<Value<'a>>);
+
+    fn write_fixed<'a>(&'a self, _row: &mut Vec<Value<'a>>) {}
+}
+
+/// A record that is loaded by its key.
+pub trait Keyed: Record {
+    type Key: Key;
+
+    fn key(&self) -> &Self::Key;
+
+    /// A record that is never updated keeps this one.
+    fn version(&self) -> i64 {
+        1
+    }
+}
+
+pub trait Key: Clone + Debug + Eq + Hash + Send + Sync + 'static {
+    fn write<'a>(&'a self, row: &mut Vec<Value<'a>>);
+}
+
+impl Key for Id {
+    fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
+        row.push(self.into());
+    }
+}
+
+impl Key for Item {
+    fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
+        row.extend([(&self.sku).into(), (&self.location).into()]);
+    }
+}
+
+impl FromRow for Item {
+    fn read(row: &mut Row) -> Result<Self, DbError> {
+        Ok(Self {
+            sku: row.get()?,
+            location: row.get()?,
+        })
+    }
+}
+
+impl<A: Field + Send> FromRow for (A,) {
+    fn read(row: &mut Row) -> Result<Self, DbError> {
+        Ok((row.get()?,))
+    }
+}
+
+/// Everything that one commit writes.
+#[derive(Default)]
+pub struct Writes<'a>(pub(super) Vec<Write<'a>>);
+
+pub(super) struct Write<'a> {
+    pub table: &'static Table,
+    pub action: Action,
+    pub rows: usize,
+    /// Row after row.
+    pub values: Vec<Value<'a>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Action {
+    Insert,
+    /// Each row is its `key` and `changing` columns, then the version that it must still have.
+    Update,
+}
+
+impl<'a> Writes<'a> {
+    pub fn insert<R: Record>(&mut self, records: impl IntoIterator<Item = &'a R>) {
+        self.add(R::TABLE, Action::Insert, records, |record, row| {
+            record.write(row);
+            record.write_fixed(row);
+        });
+    }
+
+    /// Each record comes with the version at which it was loaded.
+    pub fn update<R: Record>(&mut self, records: impl IntoIterator<Item = (&'a R, i64)>) {
+        self.add(
+            R::TABLE,
+            Action::Update,
+            records,
+            |(record, loaded), row| {
+                record.write(row);
+                row.push(loaded.into());
+            },
+        );
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn add<T>(
+        &mut self,
+        table: &'static Table,
+        action: Action,
+        records: impl IntoIterator<Item = T>,
+        write: impl Fn(T, &mut Vec<Value<'a>>),
+    ) {
+        let mut values = Vec::new();
+        let rows = records
+            .into_iter()
+            .map(|record| write(record, &mut values))
+            .count();
+        if rows > 0 {
+            self.0.push(Write {
+                table,
+                action,
+                rows,
+                values,
+            });
+        }
+    }
+}
+
+/// The keys of the first few rows of each table, with the version that each update expects.
+impl Display for Writes<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for write in &self.0 {
+            write!(f, "{} ({} rows):", write.table.name, write.rows)?;
+            for row in write.values.chunks(write.width()).take(10) {
+                row.iter()
+                    .take(write.table.key.len())
+                    .try_for_each(|key| write!(f, " {key}"))?;
+                if let (Action::Update, Some(version)) = (write.action, row.last()) {
+                    write!(f, " at version {version}")?;
+                }
+                f.write_str(",")?;
+            }
+            f.write_str(" ")?;
+        }
+        Ok(())
+    }
+}
+
+impl Write<'_> {
+    pub fn width(&self) -> usize {
+        self.values.len() / self.rows
+    }
+}
