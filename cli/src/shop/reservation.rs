@@ -72,6 +72,7 @@ impl Command {
                     page_token: String::new(),
                     item: sku.map(|sku| Item { sku, location }),
                     state: state.unwrap_or_default(),
+                    descending: false,
                 });
                 views::listing(output, limit.apply(reservations)).await
             }
