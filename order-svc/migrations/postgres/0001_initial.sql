@@ -1,0 +1,90 @@
+-- Keys compare byte by byte (COLLATE "C"). An index that is partial on a NOT NULL column holds every
+-- row: the condition keeps the planner from using it for a look-up by key while the table is small.
+
+-- Every commit locks this row first, and takes its feed positions and order ids from it.
+CREATE TABLE counter (
+    id       bigint PRIMARY KEY CHECK (id = 1),
+    version  bigint NOT NULL,
+    position bigint NOT NULL
+);
+INSERT INTO counter VALUES (1, 0, 0);
+
+-- Each order is updated moments after its insert. With room on its page, and with `stage` indexed in
+-- place of `state`, that update leaves every index alone.
+CREATE TABLE orders (
+    version        bigint NOT NULL,
+    fees           bigint NOT NULL,
+    total          bigint NOT NULL,
+    paid           bigint NOT NULL,
+    refunded       bigint NOT NULL CHECK (refunded <= paid),
+    refund_due     bigint NOT NULL,
+    fingerprint    bigint NOT NULL, -- of the CreateOrder request
+    pay_by         timestamptz NOT NULL,
+    create_time    timestamptz NOT NULL,
+    update_time    timestamptz NOT NULL,
+    order_id       text COLLATE "C" PRIMARY KEY, -- sorts in commit order
+    stage          text COLLATE "C" NOT NULL,    -- `state`, but OPEN for CREATING and AWAITING_PAYMENT
+    state          text COLLATE "C" NOT NULL,
+    request_id     text COLLATE "C" NOT NULL UNIQUE,
+    customer_id    text COLLATE "C" NOT NULL,
+    currency       text NOT NULL,
+    caller         text NOT NULL, -- that made it
+    traceparent    text NOT NULL,
+    last_actor     text NOT NULL,
+    last_event     text NOT NULL,
+    lines          text NOT NULL, -- JSON
+    note           text NOT NULL,
+    payment_id     text,
+    returns        text,          -- JSON
+    open_return_id text,
+    failure        text,          -- JSON
+    pending        text,          -- JSON: the stock update that inventory has yet to confirm
+    pending_since  timestamptz,
+    retry_at       timestamptz
+) WITH (fillfactor = 47);
+CREATE INDEX orders_by_stage ON orders (stage, order_id) WHERE stage IS NOT NULL;
+CREATE INDEX orders_by_customer ON orders (customer_id, stage, order_id) WHERE customer_id IS NOT NULL;
+CREATE INDEX orders_to_expire ON orders (pay_by) WHERE stage = 'OPEN';
+CREATE INDEX orders_with_refund_due ON orders (order_id) WHERE refund_due > 0;
+CREATE INDEX orders_under_review ON orders (order_id) WHERE open_return_id IS NOT NULL;
+CREATE INDEX orders_pending ON orders (order_id) WHERE pending_since IS NOT NULL;
+CREATE INDEX orders_to_retry ON orders (retry_at) WHERE retry_at IS NOT NULL;
+
+-- From version 2. An order's first event, REQUESTED, is its own row in `orders`.
+CREATE TABLE events (
+    version     bigint NOT NULL,
+    refund_due  bigint NOT NULL,
+    time        timestamptz NOT NULL,
+    position    bigint, -- NULL for FAILED, which the feed leaves out
+    order_id    text COLLATE "C" NOT NULL,
+    kind        text COLLATE "C" NOT NULL,
+    state       text NOT NULL,
+    customer_id text NOT NULL,
+    currency    text NOT NULL,
+    caller      text NOT NULL,
+    trace_id    text NOT NULL,
+    reference   text COLLATE "C",
+    details     text, -- JSON
+    PRIMARY KEY (order_id, version)
+);
+CREATE UNIQUE INDEX events_by_position ON events (position) WHERE position IS NOT NULL;
+CREATE UNIQUE INDEX one_verdict_a_return ON events (reference) WHERE kind = 'RETURN_REVIEWED';
+
+CREATE TABLE transfers (
+    amount             bigint NOT NULL CHECK (amount > 0),
+    time               timestamptz NOT NULL,
+    direction          text COLLATE "C" NOT NULL, -- PAYMENT or REFUND
+    provider_reference text COLLATE "C" NOT NULL,
+    order_id           text COLLATE "C" NOT NULL,
+    outcome            text,
+    PRIMARY KEY (direction, provider_reference)
+);
+
+-- Of every call but CreateOrder, whose id is in `orders`.
+CREATE TABLE requests (
+    fingerprint bigint NOT NULL,
+    create_time timestamptz NOT NULL,
+    request_id  text COLLATE "C" PRIMARY KEY,
+    outcome     text
+);
+CREATE INDEX requests_to_prune ON requests (create_time);

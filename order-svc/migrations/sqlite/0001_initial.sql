@@ -1,0 +1,87 @@
+-- Times are microseconds since 1970.
+
+-- Every commit takes its feed positions and order ids from this row.
+CREATE TABLE counter (
+    id       INTEGER PRIMARY KEY CHECK (id = 1),
+    version  INTEGER NOT NULL,
+    position INTEGER NOT NULL
+) STRICT;
+INSERT INTO counter VALUES (1, 0, 0);
+
+CREATE TABLE orders (
+    order_id       TEXT NOT NULL PRIMARY KEY, -- sorts in commit order
+    version        INTEGER NOT NULL,
+    stage          TEXT NOT NULL,    -- `state`, but OPEN for CREATING and AWAITING_PAYMENT
+    state          TEXT NOT NULL,
+    request_id     TEXT NOT NULL UNIQUE,
+    fingerprint    INTEGER NOT NULL, -- of the CreateOrder request
+    customer_id    TEXT NOT NULL,
+    currency       TEXT NOT NULL,
+    fees           INTEGER NOT NULL,
+    total          INTEGER NOT NULL,
+    paid           INTEGER NOT NULL,
+    refunded       INTEGER NOT NULL CHECK (refunded <= paid),
+    refund_due     INTEGER NOT NULL,
+    payment_id     TEXT,
+    pay_by         INTEGER NOT NULL,
+    create_time    INTEGER NOT NULL,
+    update_time    INTEGER NOT NULL,
+    pending_since  INTEGER,
+    retry_at       INTEGER,
+    open_return_id TEXT,
+    caller         TEXT NOT NULL, -- that made it
+    traceparent    TEXT NOT NULL,
+    last_actor     TEXT NOT NULL,
+    last_event     TEXT NOT NULL,
+    lines          TEXT NOT NULL, -- JSON
+    note           TEXT NOT NULL,
+    returns        TEXT,          -- JSON
+    failure        TEXT,          -- JSON
+    pending        TEXT           -- JSON: the stock update that inventory has yet to confirm
+) STRICT;
+CREATE INDEX orders_by_stage ON orders (stage, order_id);
+CREATE INDEX orders_by_customer ON orders (customer_id, stage, order_id);
+CREATE INDEX orders_to_expire ON orders (pay_by) WHERE state = 'AWAITING_PAYMENT';
+CREATE INDEX orders_with_refund_due ON orders (order_id) WHERE refund_due > 0;
+CREATE INDEX orders_under_review ON orders (order_id) WHERE open_return_id IS NOT NULL;
+CREATE INDEX orders_pending ON orders (order_id) WHERE pending_since IS NOT NULL;
+CREATE INDEX orders_to_retry ON orders (retry_at) WHERE retry_at IS NOT NULL;
+
+-- From version 2. An order's first event, REQUESTED, is its own row in `orders`.
+CREATE TABLE events (
+    order_id    TEXT NOT NULL,
+    version     INTEGER NOT NULL,
+    position    INTEGER, -- NULL for FAILED, which the feed leaves out
+    kind        TEXT NOT NULL,
+    state       TEXT NOT NULL,
+    refund_due  INTEGER NOT NULL,
+    time        INTEGER NOT NULL,
+    customer_id TEXT NOT NULL,
+    currency    TEXT NOT NULL,
+    caller      TEXT NOT NULL,
+    trace_id    TEXT NOT NULL,
+    reference   TEXT,
+    details     TEXT, -- JSON
+    PRIMARY KEY (order_id, version)
+) STRICT, WITHOUT ROWID;
+CREATE UNIQUE INDEX events_by_position ON events (position) WHERE position IS NOT NULL;
+CREATE UNIQUE INDEX one_verdict_a_return ON events (reference) WHERE kind = 'RETURN_REVIEWED';
+
+CREATE TABLE transfers (
+    direction          TEXT NOT NULL, -- PAYMENT or REFUND
+    provider_reference TEXT NOT NULL,
+    order_id           TEXT NOT NULL,
+    amount             INTEGER NOT NULL CHECK (amount > 0),
+    outcome            TEXT,
+    time               INTEGER NOT NULL,
+    PRIMARY KEY (direction, provider_reference)
+) STRICT, WITHOUT ROWID;
+
+-- Of every call but CreateOrder, whose id is in `orders`.
+CREATE TABLE requests (
+    request_id  TEXT PRIMARY KEY,
+    fingerprint INTEGER NOT NULL,
+    create_time INTEGER NOT NULL,
+    outcome     TEXT
+) STRICT, WITHOUT ROWID;
+CREATE INDEX requests_to_prune ON requests (create_time);

@@ -1,0 +1,128 @@
+//! How the workers find what is due. They only read: every change goes through the commit loop.
+
+use tandem_shared::{
+    Id, Timestamp,
+    batcher::MAX_BATCH,
+    db::{DbError, FromRow, Query, Row},
+    prune,
+};
+
+use super::listings::{AFTER_ALL, in_stage};
+use crate::domain::{Order, State};
+
+/// A worker has one chunk under way at a time.
+pub const CHUNK: usize = MAX_BATCH / 2;
+
+/// How many open orders one survey looks at.
+const SURVEY_ROWS: usize = 50_000;
+
+/// What a stretch of open orders holds.
+pub struct Survey {
+    pub first_creating: Option<Id>,
+    pub last: Option<Id>,
+    pub is_last_stretch: bool,
+}
+
+impl FromRow for Survey {
+    fn read(row: &mut Row) -> Result<Self, DbError> {
+        Ok(Self {
+            first_creating: row.optional()?,
+            last: row.optional()?,
+            is_last_stretch: row.get::<i64>()? < SURVEY_ROWS as i64,
+        })
+    }
+}
+
+/// An index of CREATING orders would cost every order a second entry in each index. But ids are given out
+/// in commit order, so a reader that remembers how far it has come looks at each order about once.
+pub fn survey(from: &str) -> Query<'_> {
+    let open = in_stage(
+        Query::new("SELECT order_id, state FROM @orders"),
+        State::Creating,
+        from,
+        AFTER_ALL,
+    );
+    Query::new("SELECT min(CASE WHEN state = 'CREATING' THEN order_id END), max(order_id), count(*) FROM (")
+        .append(open.sql("ORDER BY stage, order_id").limit(SURVEY_ROWS))
+        .sql(") stretch")
+}
+
+pub fn overdue_creations<'a>(from: &'a str, before: &'a str, created_by: Timestamp) -> Query<'a> {
+    let open = in_stage(Query::select::<Order>(), State::Creating, from, before);
+    open.sql("AND state = 'CREATING' AND create_time <= ? ORDER BY stage, order_id")
+        .bind(created_by)
+        .limit(CHUNK)
+}
+
+pub struct Unpaid {
+    pub order_id: Id,
+    pub version: i64,
+    pub traceparent: Id,
+}
+
+impl FromRow for Unpaid {
+    fn read(row: &mut Row) -> Result<Self, DbError> {
+        Ok(Self {
+            order_id: row.get()?,
+            version: row.get()?,
+            traceparent: row.get()?,
+        })
+    }
+}
+
+pub fn unpaid_past_deadline() -> Query<'static> {
+    Query::new(
+        "SELECT order_id, version, traceparent FROM @orders \
+         WHERE state = 'AWAITING_PAYMENT' AND stage = 'OPEN' AND pay_by <= NOW ORDER BY pay_by",
+    )
+    .limit(CHUNK)
+}
+
+pub fn stock_updates_due() -> Query<'static> {
+    Query::select::<Order>()
+        .sql("WHERE retry_at <= NOW ORDER BY retry_at")
+        .limit(CHUNK)
+}
+
+pub struct Backlog {
+    pub count: i64,
+    pub oldest: Option<Timestamp>,
+    pub now: Timestamp,
+}
+
+impl FromRow for Backlog {
+    fn read(row: &mut Row) -> Result<Self, DbError> {
+        Ok(Self {
+            count: row.get()?,
+            oldest: row.optional()?,
+            now: row.get()?,
+        })
+    }
+}
+
+pub fn backlog() -> Query<'static> {
+    Query::new(
+        "SELECT count(*), min(pending_since), NOW FROM @orders WHERE pending_since IS NOT NULL",
+    )
+}
+
+/// Failed orders that never had a payment and have nothing pending, with their events.
+pub fn prune_failed(before: Timestamp) -> Vec<Query<'static>> {
+    // Ids follow time, so the oldest come first, and the rest need not be looked at.
+    let oldest = in_stage(
+        Query::new("SELECT order_id, create_time FROM @orders"),
+        State::Failed,
+        "",
+        AFTER_ALL,
+    )
+    .sql("AND paid = 0 AND pending IS NULL ORDER BY stage, order_id")
+    .limit(prune::CHUNK);
+    let old = Query::new("SELECT order_id FROM (")
+        .append(oldest)
+        .sql(") oldest WHERE create_time < ?")
+        .bind(before);
+    vec![
+        prune::delete("DELETE FROM @events WHERE order_id", old.clone()),
+        prune::delete("DELETE FROM @orders WHERE order_id", old),
+    ]
+}
