@@ -100,7 +100,13 @@ pub fn duration(
     value: prost_types::Duration,
     range: RangeInclusive<Duration>,
 ) -> Result<Duration, Failure> {
-    let parsed = Duration::try_from(value).ok();
+    // prost's own conversion panics on the most negative duration.
+    let parts = u64::try_from(value.seconds)
+        .ok()
+        .zip(u32::try_from(value.nanos).ok());
+    let parsed = parts.and_then(|(seconds, nanos)| {
+        (nanos < 1_000_000_000).then(|| Duration::new(seconds, nanos))
+    });
     parsed.filter(|span| range.contains(span)).ok_or_else(|| {
         let [least, most] =
             [range.start(), range.end()].map(|span| humantime::format_duration(*span));

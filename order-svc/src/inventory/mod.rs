@@ -126,7 +126,10 @@ impl Inventory {
         let results = match reply.map(|reply| reply.results) {
             Ok(results) if results.len() == batch.len() => results,
             Ok(_) => {
-                return Entry::fail_all(batch, &unavailable("its reply does not match the request"));
+                return Entry::fail_all(
+                    batch,
+                    &unavailable("its reply does not match the request"),
+                );
             }
             Err(failure) => return Entry::fail_all(batch, &failure),
         };

@@ -149,7 +149,10 @@ impl Replicas {
     }
 
     pub fn are_all_down(&self) -> bool {
-        self.reachable() == 0
+        self.current
+            .borrow()
+            .iter()
+            .all(|replica| replica.health() == Health::Down)
     }
 
     /// The healthiest take turns.
@@ -169,12 +172,14 @@ impl Replicas {
             .cloned()
     }
 
-    fn reachable(&self) -> usize {
-        self.current
+    fn report(&self) {
+        let up = self
+            .current
             .borrow()
             .iter()
-            .filter(|replica| replica.health() != Health::Down)
-            .count()
+            .filter(|replica| replica.health() == Health::Up)
+            .count();
+        metrics::gauge!("tandem_inventory_replicas_reachable").set(up as f64);
     }
 
     fn pause(&self) -> Duration {
@@ -218,8 +223,7 @@ impl Finder {
                 .map(|(replica, _)| Arc::clone(replica))
                 .collect(),
         );
-        metrics::gauge!("tandem_inventory_replicas_reachable")
-            .set(self.replicas.reachable() as f64);
+        self.replicas.report();
     }
 
     fn add(&mut self, address: SocketAddr, credentials: &Credentials) {
@@ -246,6 +250,7 @@ impl Finder {
         let replicas = Arc::clone(&self.replicas);
         self.tasks.spawn(async move {
             while gone.run_until_cancelled(replica.probe()).await.is_some() {
+                replicas.report();
                 let _ = timeout(replicas.pause(), replica.probe_now.notified()).await;
             }
         });

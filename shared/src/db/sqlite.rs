@@ -231,10 +231,14 @@ fn statement(
 
 pub(super) fn classify(extended_code: &str) -> DbErrorKind {
     use libsqlite3_sys::{
-        SQLITE_BUSY, SQLITE_CANTOPEN, SQLITE_FULL, SQLITE_IOERR, SQLITE_LOCKED, SQLITE_NOMEM,
-        SQLITE_PROTOCOL, SQLITE_READONLY,
+        SQLITE_BUSY, SQLITE_CANTOPEN, SQLITE_CONSTRAINT_PRIMARYKEY, SQLITE_CONSTRAINT_UNIQUE,
+        SQLITE_FULL, SQLITE_IOERR, SQLITE_LOCKED, SQLITE_NOMEM, SQLITE_PROTOCOL, SQLITE_READONLY,
     };
-    match extended_code.parse::<i32>().map(|code| code & 0xff) {
+    let code = extended_code.parse::<i32>();
+    if let Ok(SQLITE_CONSTRAINT_PRIMARYKEY | SQLITE_CONSTRAINT_UNIQUE) = code {
+        return DbErrorKind::Raced;
+    }
+    match code.map(|code| code & 0xff) {
         Ok(
             SQLITE_BUSY | SQLITE_CANTOPEN | SQLITE_FULL | SQLITE_IOERR | SQLITE_LOCKED
             | SQLITE_NOMEM | SQLITE_PROTOCOL | SQLITE_READONLY,
