@@ -4,8 +4,8 @@ pub use tandem_client::order::get_order_request::Key as OrderKey;
 use tandem_client::{
     Error, Inventory, Orders, Reason, Stream,
     inventory::{
-        GetReservationRequest, GetStockRequest, Item, ListMovementsRequest, Movement, Reservation,
-        Stock, list_movements_request::Subject,
+        GetReservationRequest, ListMovementsRequest, Movement, Reservation,
+        list_movements_request::Subject,
     },
     order::{GetOrderRequest, Order},
 };
@@ -24,15 +24,6 @@ pub async fn reservation(inventory: &Inventory, id: &str) -> Result<Option<Reser
     let reservation_id = id.to_owned();
     let found = inventory.get_reservation(GetReservationRequest { reservation_id });
     unless(Reason::UnknownReservation, found.await)
-}
-
-pub async fn stock(inventory: &Inventory, item: Item) -> Result<Option<Stock>> {
-    let request = GetStockRequest {
-        sku: item.sku,
-        location: item.location,
-        ..Default::default()
-    };
-    unless(Reason::UnknownStock, inventory.get_stock(request).await)
 }
 
 /// Oldest first.

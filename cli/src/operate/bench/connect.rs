@@ -16,7 +16,7 @@ use crate::{
 /// Outlasts a restart of a service or of its database.
 const RETRY_FOR: Duration = Duration::from_secs(60);
 /// Well under the streams that a service allows on one connection.
-const CALLERS_A_CONNECTION: u32 = 512;
+const CALLERS_A_CONNECTION: u32 = 4096;
 
 /// Gives the connections for the load, and those for setting up and checking, which always retry.
 pub async fn connect(args: &Args, services: &Services) -> Result<(Connections, Connections)> {

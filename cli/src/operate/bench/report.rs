@@ -71,13 +71,17 @@ fn seconds(duration: Duration) -> f64 {
     duration.as_millis() as f64 / 1000.0
 }
 
+fn rate(count: u64, time: Duration) -> f64 {
+    (count as f64 / time.as_secs_f64() * 10.0).round() / 10.0
+}
+
 fn millis(latencies: &Histogram<u64>, quantile: f64) -> f64 {
     latencies.value_at_quantile(quantile) as f64 / 1000.0
 }
 
 impl Report {
     pub fn new(args: &Args, tally: &Tally) -> Self {
-        let per_s = |count: u64| (count as f64 / tally.elapsed.as_secs_f64() * 10.0).round() / 10.0;
+        let per_s = |count| rate(count, tally.elapsed);
         let mut errors = BTreeMap::new();
         let mut calls = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (&(call, reason), latencies) in &tally.answers {
@@ -107,7 +111,7 @@ impl Report {
             orders_per_s: per_s(orders),
             reads,
             reads_per_s: per_s(reads),
-            offered_per_s: per_s(tally.turns),
+            offered_per_s: rate(tally.turns, tally.offered_for),
             refusals_per_s: per_s(refusals.unwrap_or(0)),
             p50_ms: millis(&tally.completed, 0.5),
             p99_ms: millis(&tally.completed, 0.99),

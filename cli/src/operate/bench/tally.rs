@@ -24,6 +24,8 @@ pub enum Call {
 pub struct Tally {
     started: Instant,
     pub elapsed: Duration,
+    /// Until the last turn began, which leaves out the wait for those in flight.
+    pub offered_for: Duration,
     pub turns: u64,
     /// Microseconds for each turn that succeeded, from when it was due.
     pub completed: Histogram<u64>,
@@ -42,6 +44,7 @@ impl Tally {
         Ok(Self {
             started: Instant::now(),
             elapsed: Duration::ZERO,
+            offered_for: Duration::ZERO,
             turns: 0,
             completed: Histogram::new_with_max(SLOWEST_MICROS, 3).map_err(Error::failed)?,
             completed_each_second: Vec::new(),
@@ -64,8 +67,12 @@ impl Tally {
         self.completed_each_second.resize(whole_seconds, 0);
     }
 
-    pub fn turn(&mut self, due: Instant, succeeded: bool) {
+    pub fn begin_turn(&mut self) {
         self.turns += 1;
+        self.offered_for = self.started.elapsed();
+    }
+
+    pub fn end_turn(&mut self, due: Instant, succeeded: bool) {
         if succeeded {
             let now = Instant::now();
             self.completed.saturating_record(micros(now - due));

@@ -80,6 +80,7 @@ impl Workload {
     }
 
     pub async fn take_turn(&self, caller: usize, turn: u64, due: Instant) -> CallResult<()> {
+        self.tally().begin_turn();
         let Connections { orders, inventory } = &self.connections;
         let orders = &orders[caller % orders.len()];
         let max_staleness = self.args.max_staleness.and_then(|it| it.try_into().ok());
@@ -103,7 +104,7 @@ impl Workload {
                 self.timed(Call::GetOrder, read).await.map(drop)
             }
         };
-        self.tally().turn(due, outcome.is_ok());
+        self.tally().end_turn(due, outcome.is_ok());
         outcome
     }
 
