@@ -171,7 +171,9 @@ fn next_step(error: &tandem_client::Error) -> &'static str {
         Reason::StockExists => {
             "say what you expect with --expected-on-hand or --expected-version, or use --force"
         }
-        Reason::VersionConflict => "nothing was changed: look at it again, then decide again",
+        Reason::VersionConflict => {
+            "nothing was changed; the `get` and `history` commands show what happened"
+        }
         Reason::CreationAborted => "no stock stays held: order again, with a new request id",
         Reason::OutOfStock => "`tandem stock get` shows what is available",
         Reason::InvalidState | Reason::ExceedsRemaining | Reason::ReservationReleased => {

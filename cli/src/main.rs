@@ -1,7 +1,5 @@
 //! The `tandem` command.
 
-#![allow(dead_code, unused_imports)]
-
 mod error;
 mod money;
 mod operate;

@@ -15,27 +15,31 @@ use crate::error::{Error, Result};
 pub struct Services {
     /// The order service
     #[arg(long, global = true, value_name = "URL", env = "TANDEM_ORDERS_URL")]
-    #[arg(default_value = "http://127.0.0.1:50051")]
+    #[arg(hide_env_values = true, default_value = "http://127.0.0.1:50051")]
     pub orders_url: String,
     /// The inventory service
     #[arg(long, global = true, value_name = "URL", env = "TANDEM_INVENTORY_URL")]
-    #[arg(default_value = "http://127.0.0.1:50052")]
+    #[arg(hide_env_values = true, default_value = "http://127.0.0.1:50052")]
     pub inventory_url: String,
     /// A file that holds your token; without it, $TANDEM_TOKEN is used
     #[arg(long, global = true, value_name = "FILE", env = "TANDEM_TOKEN_FILE")]
+    #[arg(hide_env_values = true)]
     token_file: Option<PathBuf>,
     /// Certificates to trust instead of the system's (PEM)
     #[arg(long, global = true, value_name = "FILE", env = "TANDEM_TLS_CA")]
+    #[arg(hide_env_values = true)]
     tls_ca: Option<PathBuf>,
     /// Your certificate, for mutual TLS (PEM)
     #[arg(long, global = true, value_name = "FILE", env = "TANDEM_TLS_CERT")]
+    #[arg(hide_env_values = true)]
     tls_cert: Option<PathBuf>,
     /// That certificate's key (PEM)
     #[arg(long, global = true, value_name = "FILE", env = "TANDEM_TLS_KEY")]
+    #[arg(hide_env_values = true)]
     tls_key: Option<PathBuf>,
     /// How long to repeat a call that gets no answer
     #[arg(long, global = true, value_name = "DURATION", env = "TANDEM_RETRY_FOR")]
-    #[arg(default_value = "2s", value_parser = humantime::parse_duration)]
+    #[arg(hide_env_values = true, default_value = "2s", value_parser = humantime::parse_duration)]
     retry_for: Duration,
 }
 

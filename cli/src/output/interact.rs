@@ -7,7 +7,7 @@ use std::{
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::escape;
+use super::{escape, to_stderr};
 use crate::error::{Error, Result};
 
 /// A bar on standard error, or a counter if the `total` is unknown. It clears itself when dropped.
@@ -38,10 +38,12 @@ pub fn confirm(question: &str, yes: bool) -> Result<()> {
         return Ok(());
     }
     if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-        let error = Error::usage(format!("there is no terminal on which to ask: {question}"));
+        let error = Error::usage(format!("no terminal to confirm on: {question}"));
         return Err(error.hint("add --yes to go ahead"));
     }
-    let prompt = dialoguer::Confirm::new().with_prompt(escape(question));
+    // On a line of its own, because a prompt that wraps is redrawn twice.
+    to_stderr(escape(question));
+    let prompt = dialoguer::Confirm::new().with_prompt("Go ahead?");
     match prompt.default(false).wait_for_newline(true).interact() {
         Ok(true) => Ok(()),
         Ok(false) => Err(Error::failed("stopped, and nothing was changed")),

@@ -5,14 +5,12 @@ use clap::builder::{
 };
 use futures::StreamExt;
 use tandem_client::{Stream, order::LineQuantity};
+use tandem_shared::input::MAX_ENTRIES;
 
 use crate::{
     error::{Error, Exit},
     output::enum_name,
 };
-
-/// The most entries that the services put in a page or take in a batch.
-pub const MAX_ENTRIES: usize = 1000;
 
 #[derive(clap::Args)]
 pub struct Location {

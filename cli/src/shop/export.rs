@@ -5,9 +5,9 @@ use std::io::{self, IsTerminal};
 use futures::{StreamExt, TryStreamExt};
 use indicatif::ProgressBar;
 use tandem_client::{Inventory, inventory::Stock};
+use tandem_shared::input::MAX_ENTRIES;
 
 use super::{
-    arguments::MAX_ENTRIES,
     stock::Filter,
     stock_file::{COLUMNS, formula},
 };

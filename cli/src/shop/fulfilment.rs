@@ -29,7 +29,7 @@ impl Ship {
     pub async fn send(self, orders: &Orders) -> Result<Order> {
         let request = ShipOrderRequest {
             request_id: self.change.request_id.or_new(),
-            order_id: self.change.order,
+            order_id: self.change.order_id(orders).await?,
             expected_version: self.change.expected_version,
             lines: self.lines,
             tracking_reference: self.tracking.unwrap_or_default(),
@@ -55,10 +55,10 @@ impl Return {
     pub async fn send(self, orders: &Orders) -> Result<Order> {
         let change = &self.change;
         let actor = change.actor.required()?;
-        let submit = async |expected_version| {
+        let submit = async |order_id, expected_version| {
             let request = SubmitReturnRequest {
                 request_id: change.request_id.or_new(),
-                order_id: change.order.clone(),
+                order_id,
                 expected_version,
                 lines: self.lines,
                 reason: self.reason.text(),

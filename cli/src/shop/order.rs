@@ -120,7 +120,7 @@ pub async fn fetch(orders: &Orders, order_id: &str) -> Result<Order> {
     find(orders, Some(Key::OrderId(order_id.to_owned()))).await
 }
 
-async fn find(orders: &Orders, key: Option<Key>) -> Result<Order> {
+pub async fn find(orders: &Orders, key: Option<Key>) -> Result<Order> {
     let request = GetOrderRequest {
         key,
         ..Default::default()

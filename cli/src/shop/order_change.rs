@@ -4,19 +4,23 @@ use std::time::SystemTime;
 
 use tandem_client::{
     Orders,
-    order::{CancelOrderRequest, LineQuantity, Order, UpdateOrderRequest},
+    order::{CancelOrderRequest, LineQuantity, Order, UpdateOrderRequest, get_order_request::Key},
 };
 
 use super::{
     arguments::{Actor, Reason, RequestId, line_quantity, repeatable_with},
-    order::fetch,
+    order::{fetch, find},
 };
 use crate::error::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Change {
     /// The order's id
-    pub order: String,
+    #[arg(required_unless_present = "placed_by")]
+    order: Option<String>,
+    /// Name the order by the id of the request that created it instead
+    #[arg(long, value_name = "REQUEST_ID", conflicts_with = "order")]
+    placed_by: Option<String>,
     /// Only if the order is still at this version [default: whichever it is at]
     #[arg(long, value_name = "N")]
     pub expected_version: Option<i64>,
@@ -27,12 +31,22 @@ pub struct Change {
 }
 
 impl Change {
+    pub async fn order_id(&self, orders: &Orders) -> Result<String> {
+        match &self.order {
+            Some(order_id) => Ok(order_id.clone()),
+            None => Ok(find(orders, self.placed_by.clone().map(Key::RequestId))
+                .await?
+                .order_id),
+        }
+    }
+
     /// Makes a call that needs a version, with the one given or else the order's current one.
     pub async fn at_version(
         &self,
         orders: &Orders,
-        call: impl AsyncFnOnce(i64) -> std::result::Result<Order, tandem_client::Error>,
+        call: impl AsyncFnOnce(String, i64) -> std::result::Result<Order, tandem_client::Error>,
     ) -> Result<Order> {
+        let order_id = self.order_id(orders).await?;
         let version = match self.expected_version {
             Some(version) => version,
             // By the time of a repeat the version has moved, and would make it another request.
@@ -40,9 +54,9 @@ impl Change {
                 return Err(Error::usage("--request-id needs --expected-version here")
                     .hint("give the version that the first attempt had"));
             }
-            None => fetch(orders, &self.order).await?.version,
+            None => fetch(orders, &order_id).await?.version,
         };
-        let changed = call(version).await;
+        let changed = call(order_id, version).await;
         changed.map_err(|error| repeatable_with(error, &format!(" --expected-version {version}")))
     }
 }
@@ -62,10 +76,10 @@ pub struct Update {
 impl Update {
     pub async fn send(self, orders: &Orders) -> Result<Order> {
         let change = &self.change;
-        let update = async |expected_version| {
+        let update = async |order_id, expected_version| {
             let request = UpdateOrderRequest {
                 request_id: change.request_id.or_new(),
-                order_id: change.order.clone(),
+                order_id,
                 expected_version,
                 note: self.note,
                 pay_by: self.pay_by.map(Into::into),
@@ -95,10 +109,10 @@ pub struct Cancel {
 impl Cancel {
     pub async fn send(self, orders: &Orders) -> Result<Order> {
         let change = &self.change;
-        let cancel = async |expected_version| {
+        let cancel = async |order_id, expected_version| {
             let request = CancelOrderRequest {
                 request_id: change.request_id.or_new(),
-                order_id: change.order.clone(),
+                order_id,
                 expected_version,
                 reason: self.reason.text(),
                 actor: change.actor.name(),

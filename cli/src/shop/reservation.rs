@@ -87,7 +87,7 @@ impl Command {
                 if id.starts_with(ORDER_ID_PREFIX) {
                     let question = format!(
                         "{id} belongs to an order, which will not know that its stock is gone; \
-                         `tandem order cancel` does both. Release it anyway?"
+                         `tandem order cancel` does both."
                     );
                     confirm(&question, yes)?;
                 }

@@ -4,6 +4,7 @@ use std::pin::pin;
 
 use futures::TryStreamExt;
 use tandem_client::Stream;
+use tandem_shared::telemetry::{Telemetry, init_logs};
 
 use super::views::Row;
 use crate::{
@@ -34,6 +35,8 @@ impl Watch {
         mut feed: Stream<R>,
         split: fn(R) -> (Vec<T>, String),
     ) -> Result<()> {
+        // The client logs each attempt to resume, which tells a quiet feed from a broken one.
+        init_logs("warn", &Telemetry::off());
         let mut table = Table::new(output, T::TITLES);
         let mut interrupt = pin!(tokio::signal::ctrl_c());
         let mut last_cursor = None;

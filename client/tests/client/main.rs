@@ -3,4 +3,5 @@
 mod headers;
 mod retries;
 mod script;
+mod services;
 mod streams;

@@ -10,9 +10,10 @@ use futures::{StreamExt, TryStreamExt, stream};
 use report::Report;
 use send::Sender;
 use tandem_client::Inventory;
+use tandem_shared::input::MAX_ENTRIES;
 
 use super::{
-    arguments::{Actor, MAX_ENTRIES, Reason, RequestId},
+    arguments::{Actor, Reason, RequestId},
     stock_file::{self, Problems, Row, StockFile},
 };
 use crate::{

@@ -9,14 +9,13 @@ mod source;
 #[cfg(test)]
 mod tests;
 
-use compact_str::CompactString;
 pub use header::COLUMNS;
 use header::Header;
 use records::{Record, Records};
 pub use source::{encoding, read_text};
 use tandem_proto::DEFAULT_LOCATION;
+use tandem_shared::{Id, input};
 
-const MAX_NAME_BYTES: usize = 128;
 const MAX_PROBLEMS_LISTED: usize = 20;
 
 #[derive(Debug, PartialEq)]
@@ -29,8 +28,8 @@ pub struct StockFile {
 #[derive(Debug, PartialEq)]
 pub struct Row {
     pub line: usize,
-    pub sku: CompactString,
-    pub location: CompactString,
+    pub sku: Id,
+    pub location: Id,
     pub on_hand: i64,
     pub expected_on_hand: Option<i64>,
 }
@@ -124,20 +123,8 @@ fn read_row(header: &Header, record: &Record) -> Result<Row, String> {
     Ok(row)
 }
 
-fn name(column: &str, cell: &str) -> Result<CompactString, String> {
-    let name = formula::unguard(cell);
-    if name.is_empty() {
-        Err(format!("{column} is blank"))
-    } else if name.contains(char::is_control) {
-        let shown = excerpt(&name);
-        Err(format!(
-            "{column} {shown} holds a line break or a control character"
-        ))
-    } else if name.len() > MAX_NAME_BYTES {
-        Err(format!("{column} is longer than {MAX_NAME_BYTES} bytes"))
-    } else {
-        Ok(name.into())
-    }
+fn name(column: &str, cell: &str) -> Result<Id, String> {
+    input::id(column, &formula::unguard(cell)).map_err(|failure| failure.message.clone())
 }
 
 fn quantity(column: &str, cell: &str) -> Result<i64, String> {

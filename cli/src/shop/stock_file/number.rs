@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-const MAX_COUNT: i64 = 10_i64.pow(15);
+use tandem_shared::input::MAX_AMOUNT;
 
 /// Each of these is the decimal mark in some countries, and groups thousands in others.
 const POINT_OR_COMMA: [char; 2] = ['.', ','];
@@ -44,7 +44,7 @@ pub fn parse(cell: &str) -> Result<i64, Fault> {
         without_marks(&unsigned.chars().map(narrow).collect::<String>())?.parse()
     };
     match magnitude {
-        Ok(magnitude @ ..=MAX_COUNT) => Ok(sign * magnitude),
+        Ok(magnitude @ ..=MAX_AMOUNT) => Ok(sign * magnitude),
         _ => Err(Fault::TooLarge),
     }
 }
@@ -132,7 +132,7 @@ mod tests {
         }
         assert_eq!(parse("0.000"), Ok(0));
         assert_eq!(parse("-3"), Ok(-3));
-        assert_eq!(parse("1000000000000000"), Ok(MAX_COUNT));
+        assert_eq!(parse("1000000000000000"), Ok(MAX_AMOUNT));
     }
 
     #[test]

@@ -70,9 +70,9 @@ fn each_bad_row_is_named_with_its_cause() {
             "line 4: on_hand \"1.5\" is not a whole number",
             "line 5: on_hand \"1,200\" is ambiguous: its mark may be for thousands or for decimals; write only digits",
             "line 6: the row has only 1 of the header's 2 cells",
-            "line 7: sku is blank",
-            "line 8: sku \"F\x1b\" holds a line break or a control character",
-            "line 9: sku is longer than 128 bytes",
+            "line 7: sku is required",
+            "line 8: sku must not contain control characters",
+            "line 9: sku is 129 bytes long, and the limit is 128",
             "line 10: sku 4.00638E+12 looks like a long code that a spreadsheet has rounded; format the column as text",
             "line 12: G at default is already on line 11",
         ]
