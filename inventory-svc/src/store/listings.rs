@@ -31,8 +31,22 @@ pub async fn stock(
 }
 
 pub(super) fn stock_query<'a>(filter: &'a StockFilter, page: &'a Page<Item>) -> Query<'a> {
-    let query = Query::select::<Stock>();
+    let (query, end) = (
+        Query::select::<Stock>(),
+        first_after_prefix(&filter.sku_prefix),
+    );
     let query = match (&page.after, &filter.location) {
+        // With `location = ?`, the planner could choose to walk all items and filter them.
+        (after, Some(location)) if filter.sku_prefix.is_empty() => {
+            let rest = query
+                .sql("WHERE (location, sku) > (?, ?) AND location <= ? ORDER BY location, sku");
+            let after = after.as_ref().map_or("", |after| &after.sku);
+            return rest
+                .bind(location)
+                .bind(after)
+                .bind(location)
+                .limit(page.limit());
+        }
         (None, _) => query.sql("WHERE sku >= ?").bind(&filter.sku_prefix),
         (Some(after), Some(_)) => query.sql("WHERE sku > ?").bind(&after.sku),
         (Some(after), None) => query
@@ -41,7 +55,7 @@ pub(super) fn stock_query<'a>(filter: &'a StockFilter, page: &'a Page<Item>) -> 
             .bind(&after.location),
     };
     query
-        .filter("AND sku < ?", first_after_prefix(&filter.sku_prefix))
+        .filter("AND sku < ?", end)
         .filter("AND location = ?", filter.location.as_ref())
         .sql("ORDER BY sku, location")
         .limit(page.limit())

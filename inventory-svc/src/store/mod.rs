@@ -3,6 +3,8 @@
 mod batch;
 mod command;
 pub mod listings;
+#[cfg(test)]
+mod plan_tests;
 mod tables;
 
 use tandem_shared::{

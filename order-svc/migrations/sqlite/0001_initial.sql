@@ -41,7 +41,7 @@ CREATE TABLE orders (
 ) STRICT;
 CREATE INDEX orders_by_stage ON orders (stage, order_id);
 CREATE INDEX orders_by_customer ON orders (customer_id, stage, order_id);
-CREATE INDEX orders_to_expire ON orders (pay_by) WHERE state = 'AWAITING_PAYMENT';
+CREATE INDEX orders_to_expire ON orders (stage, pay_by) WHERE state = 'AWAITING_PAYMENT';
 CREATE INDEX orders_with_refund_due ON orders (order_id) WHERE refund_due > 0;
 CREATE INDEX orders_under_review ON orders (order_id) WHERE open_return_id IS NOT NULL;
 CREATE INDEX orders_pending ON orders (order_id) WHERE pending_since IS NOT NULL;

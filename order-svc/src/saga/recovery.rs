@@ -36,28 +36,24 @@ impl Saga {
 
     /// Returns where the next sweep must start.
     async fn sweep_from(&self, mut from: Id) -> Result<Id, Failure> {
-        let mut first_creating = None;
         while let Some(survey) = self
             .database
             .fetch::<Survey>(sweeps::survey(&from))
             .await?
             .pop()
-            && let Some(last) = survey.last
         {
             if let Some(first) = survey.first_creating {
-                self.abort_overdue(first.clone(), &just_after(&last))
-                    .await?;
-                first_creating.get_or_insert(first);
+                return self.abort_overdue(first.clone()).await.map(|()| first);
             }
-            from = last;
+            from = survey.last.unwrap_or(from);
             if survey.is_last_stretch {
                 break;
             }
         }
-        Ok(first_creating.unwrap_or(from))
+        Ok(from)
     }
 
-    async fn abort_overdue(&self, mut from: Id, before: &str) -> Result<(), Failure> {
+    async fn abort_overdue(&self, mut from: Id) -> Result<(), Failure> {
         let created_by = self
             .database
             .last_turn()
@@ -67,7 +63,7 @@ impl Saga {
         loop {
             let overdue = self
                 .database
-                .fetch_chunk::<Order>(sweeps::overdue_creations(&from, before, created_by))
+                .fetch_chunk::<Order>(sweeps::overdue_creations(&from, created_by))
                 .await?;
             let Some(last) = overdue.last() else {
                 return Ok(());

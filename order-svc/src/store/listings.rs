@@ -7,11 +7,11 @@ use tandem_shared::{
     page::{Listed, Page},
 };
 
-use super::{Posted, tables::stage};
+use super::{Posted, sweeps::creating, tables::stage};
 use crate::domain::{Order, State};
 
 /// Sorts after every order's id.
-pub const AFTER_ALL: &str = "~";
+const AFTER_ALL: &str = "~";
 
 const LISTED_BY_DEFAULT: [State; 6] = [
     State::AwaitingPayment,
@@ -75,39 +75,29 @@ pub(super) fn orders_query<'a>(
         return newest_first(narrowed(conditions.fold(query, Query::sql)));
     }
 
-    let from = if filter.state == Some(State::Creating) {
-        creating_from
-    } else {
-        ""
-    };
     let one_stage = |state: State| {
-        narrowed(in_stage(Query::select::<Order>(), state, from, before))
+        // With `stage = ?`, the planner could choose to walk all ids and filter them.
+        let older = Query::select::<Order>().sql("WHERE (stage, order_id) < (?, ?) AND stage >= ?");
+        let older = older.bind(stage(state)).bind(before).bind(stage(state));
+        narrowed(older)
             .sql("ORDER BY stage DESC, order_id DESC")
             .limit(page.limit())
     };
     match filter.state {
+        // They are few, and all near the end of their stage.
+        Some(State::Creating) => {
+            // The limit keeps the outer condition from drawing the planner to the index of all ids.
+            let all = creating(creating_from)
+                .sql("ORDER BY stage, order_id")
+                .limit(usize::MAX);
+            newest_first(narrowed(
+                Query::union([all]).sql("WHERE order_id < ?").bind(before),
+            ))
+        }
         Some(state) => one_stage(state),
         // Merging the other stages skips any number of failed orders at no cost.
         None => newest_first(Query::union(LISTED_BY_DEFAULT.map(one_stage))),
     }
-}
-
-/// The orders of `state`'s stage with ids in `from..before`. With `stage = ?` instead, the planner could
-/// choose to walk all ids and filter them.
-pub(super) fn in_stage<'a>(
-    select: Query<'a>,
-    state: State,
-    from: &'a str,
-    before: &'a str,
-) -> Query<'a> {
-    let range = select.sql(
-        "WHERE (stage, order_id) >= (?, ?) AND (stage, order_id) < (?, ?) AND stage IS NOT NULL",
-    );
-    range
-        .bind(stage(state))
-        .bind(from)
-        .bind(stage(state))
-        .bind(before)
 }
 
 pub async fn events(

@@ -7,7 +7,7 @@ use tandem_shared::{
     prune,
 };
 
-use super::listings::{AFTER_ALL, in_stage};
+use super::tables::stage;
 use crate::domain::{Order, State};
 
 /// A worker has one chunk under way at a time.
@@ -40,16 +40,19 @@ pub fn survey(from: &str) -> Query<'_> {
         Query::new("SELECT order_id, state FROM @orders"),
         State::Creating,
         from,
-        AFTER_ALL,
     );
     Query::new("SELECT min(CASE WHEN state = 'CREATING' THEN order_id END), max(order_id), count(*) FROM (")
         .append(open.sql("ORDER BY stage, order_id").limit(SURVEY_ROWS))
         .sql(") stretch")
 }
 
-pub fn overdue_creations<'a>(from: &'a str, before: &'a str, created_by: Timestamp) -> Query<'a> {
-    let open = in_stage(Query::select::<Order>(), State::Creating, from, before);
-    open.sql("AND state = 'CREATING' AND create_time <= ? ORDER BY stage, order_id")
+pub(super) fn creating(from: &str) -> Query<'_> {
+    in_stage(Query::select::<Order>(), State::Creating, from).sql("AND state = 'CREATING'")
+}
+
+pub fn overdue_creations(from: &str, created_by: Timestamp) -> Query<'_> {
+    creating(from)
+        .sql("AND create_time <= ? ORDER BY stage, order_id")
         .bind(created_by)
         .limit(CHUNK)
 }
@@ -113,7 +116,6 @@ pub fn prune_failed(before: Timestamp) -> Vec<Query<'static>> {
         Query::new("SELECT order_id, create_time FROM @orders"),
         State::Failed,
         "",
-        AFTER_ALL,
     )
     .sql("AND paid = 0 AND pending IS NULL ORDER BY stage, order_id")
     .limit(prune::CHUNK);
@@ -125,4 +127,10 @@ pub fn prune_failed(before: Timestamp) -> Vec<Query<'static>> {
         prune::delete("DELETE FROM @events WHERE order_id", old.clone()),
         prune::delete("DELETE FROM @orders WHERE order_id", old),
     ]
+}
+
+/// The orders of `state`'s stage from an id on, in a form that only the index by stage can serve.
+fn in_stage<'a>(select: Query<'a>, state: State, from: &'a str) -> Query<'a> {
+    let newer = select.sql("WHERE (stage, order_id) >= (?, ?) AND stage <= ?");
+    newer.bind(stage(state)).bind(from).bind(stage(state))
 }

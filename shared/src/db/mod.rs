@@ -1,6 +1,8 @@
 //! One interface to SQLite and PostgreSQL. Only `sqlite` and `postgres` know a dialect.
 
 mod error;
+#[cfg(feature = "plan-checks")]
+pub mod plan_checks;
 mod postgres;
 mod postgres_values;
 mod query;
@@ -24,7 +26,7 @@ pub use rows::Rows;
 pub use transaction::{Care, Transaction, Turn};
 pub use value::{Field, Json, Named, Row, Value};
 
-use crate::{Id, tasks::Tasks};
+use crate::tasks::Tasks;
 
 const READERS: u32 = 8;
 
@@ -184,21 +186,6 @@ impl Database {
     pub async fn last_turn(&self) -> Result<Turn, DbError> {
         let query = Query::new("SELECT version, position, NOW FROM @counter WHERE id = 1");
         Turn::only(self.fetch_within(query, usize::MAX).await?)
-    }
-
-    /// The plan that `query` gets, a line a step.
-    pub async fn explain(&self, query: Query<'_>) -> Result<Vec<Id>, DbError> {
-        Ok(match self.0.backend {
-            Backend::Postgres(_) => {
-                let plan = self.fetch::<(Id,)>(Query::new("EXPLAIN (COSTS OFF)").append(query));
-                plan.await?.into_iter().map(|(step,)| step).collect()
-            }
-            Backend::Sqlite(_) => {
-                let plan =
-                    self.fetch::<sqlite::PlanStep>(Query::new("EXPLAIN QUERY PLAN").append(query));
-                plan.await?.into_iter().map(|step| step.0).collect()
-            }
-        })
     }
 
     /// Leaves a SQLite database as one whole file, free for the next process.

@@ -14,12 +14,12 @@ use sqlx::{
 };
 
 use super::{
-    DbError, DbErrorKind, FromRow, Query, READERS, Row, Table, Turn, Value, Writes,
+    DbError, DbErrorKind, FromRow, Query, READERS, Table, Turn, Value, Writes,
     query::{Fetched, collect, pairs},
     record::{Action, Write},
     value::Source,
 };
-use crate::{Id, Timestamp};
+use crate::Timestamp;
 
 const NOW: &str = "CAST(unixepoch('subsec') * 1000000 AS INTEGER)";
 const MAX_ROWS_A_STATEMENT: usize = 64;
@@ -244,16 +244,6 @@ pub(super) fn classify(extended_code: &str) -> DbErrorKind {
             | SQLITE_NOMEM | SQLITE_PROTOCOL | SQLITE_READONLY,
         ) => DbErrorKind::Unavailable,
         _ => DbErrorKind::Rejected,
-    }
-}
-
-/// The text of one row of `EXPLAIN QUERY PLAN`, which follows three numbers.
-pub(super) struct PlanStep(pub Id);
-
-impl FromRow for PlanStep {
-    fn read(row: &mut Row) -> Result<Self, DbError> {
-        row.skip(3);
-        row.get().map(Self)
     }
 }
 
