@@ -1,0 +1,135 @@
+//! Commits that are lost, blocked, rejected or left hanging.
+
+use futures::future::join_all;
+use tandem_tests::*;
+use tokio::spawn;
+
+#[apply(on_postgres)]
+async fn a_commit_whose_acknowledgement_is_lost_counts_once() {
+    let shop = Shop::selling(5, Backend::Postgres).await;
+    let delivery = request::adjust("A", 1);
+    let commit = shop.inventory[0]
+        .postgres_relay()
+        .catch_commit(&delivery.request_id);
+
+    let first = spawn(shop.adjust_stock(delivery.clone()));
+    commit.await.lose_acknowledgement();
+
+    if let Err(failure) = first.await.unwrap() {
+        assert_eq!(failure.known_reason(), Some(Reason::DatabaseUnavailable));
+    }
+    assert_eq!(shop.level("A").await, (6, 0, 2));
+    insist(|| shop.adjust_stock(delivery.clone()))
+        .await
+        .unwrap();
+    assert_eq!(shop.level("A").await, (6, 0, 2));
+}
+
+/// Delivers one unit of each of twenty items at once, and expects only "item-7" to fail.
+async fn assert_fails_alone(shop: &Shop, reason: Reason) {
+    let deliveries = skus().map(|sku| shop.adjust_stock(request::adjust(&sku, 1)));
+    for (sku, answer) in skus().zip(join_all(deliveries).await) {
+        let expected = if sku == "item-7" {
+            Err(Some(reason))
+        } else {
+            Ok(1)
+        };
+        let outcome = answer.map(|stock| stock.on_hand);
+        assert_eq!(
+            outcome.map_err(|failure| failure.known_reason()),
+            expected,
+            "{sku}"
+        );
+    }
+}
+
+fn skus() -> impl Iterator<Item = String> {
+    (0..20).map(|number| format!("item-{number}"))
+}
+
+async fn shop_of_twenty_items(on: Backend) -> Shop {
+    let shop = Shop::open(on).await;
+    let counts = skus().map(|sku| request::count(&sku, 0, None));
+    shop.batch_set_stock(request::set_stocks(counts))
+        .await
+        .unwrap();
+    shop
+}
+
+#[apply(on_postgres)]
+async fn a_command_whose_row_an_outsider_keeps_locked_fails_alone() {
+    let shop = shop_of_twenty_items(Backend::Postgres).await;
+
+    let _lock = shop
+        .database
+        .lock(Service::Inventory, "stock", "sku = 'item-7'")
+        .await;
+
+    assert_fails_alone(&shop, Reason::DatabaseUnavailable).await;
+}
+
+#[apply(on_both_databases)]
+async fn a_command_that_the_database_rejects_fails_alone_and_hides_the_cause(on: Backend) {
+    let shop = shop_of_twenty_items(on).await;
+    let rule = match on {
+        Backend::Postgres => {
+            "ALTER TABLE stock ADD CONSTRAINT house_rule CHECK (sku <> 'item-7' OR on_hand = 0)"
+        }
+        Backend::Sqlite => {
+            "CREATE TRIGGER house_rule AFTER UPDATE ON stock WHEN new.sku = 'item-7'
+             BEGIN SELECT raise(ABORT, 'house_rule'); END"
+        }
+    };
+    shop.database.execute(Service::Inventory, rule).await;
+
+    assert_fails_alone(&shop, Reason::Internal).await;
+
+    let failure = shop
+        .adjust_stock(request::adjust("item-7", 1))
+        .await
+        .unwrap_err();
+    assert!(failure.metadata.contains_key("trace_id"));
+    assert!(!format!("{failure:?}").contains("house_rule"));
+    shop.inventory[0].logged("house_rule").await;
+}
+
+#[apply(on_postgres)]
+async fn a_replica_frozen_in_a_commit_does_not_block_the_other_for_good() {
+    let shop = Shop::replicated(Backend::Postgres).await;
+    shop.stock_up("A", 0).await;
+    let (frozen_delivery, other_delivery) = (request::adjust("A", 1), request::adjust("A", 10));
+    let commit = shop.inventory[0]
+        .postgres_relay()
+        .catch_commit(&frozen_delivery.request_id);
+    spawn(shop.adjust_stock(frozen_delivery.clone()));
+    let commit = commit.await;
+    shop.inventory[0].signal(Signal::STOP);
+
+    let other = shop.other();
+    let stock = insist(|| other.adjust_stock(other_delivery.clone())).await;
+    assert_eq!(stock.unwrap().on_hand, 10);
+
+    commit.pass();
+    shop.inventory[0].signal(Signal::CONT);
+    insist(|| shop.adjust_stock(frozen_delivery.clone()))
+        .await
+        .unwrap();
+    assert_eq!(other.level("A").await, (11, 0, 3));
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_full_disk_refuses_writes_until_there_is_room_again() {
+    let shop = Shop::selling(5, Backend::Sqlite).await;
+    let delivery = request::adjust("A", 1);
+
+    shop.inventory[0].set_disk_full(true);
+    shop.adjust_stock(delivery.clone())
+        .await
+        .refused(Reason::DatabaseUnavailable);
+    assert_eq!(shop.level("A").await, (5, 0, 1));
+
+    shop.inventory[0].set_disk_full(false);
+    shop.adjust_stock(delivery).await.unwrap();
+    assert_eq!(shop.level("A").await, (6, 0, 2));
+}

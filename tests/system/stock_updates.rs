@@ -1,0 +1,100 @@
+//! Telling inventory of a change to an order, until it confirms.
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use tandem_tests::*;
+use tokio::{spawn, time::sleep};
+
+#[apply(on_both_databases)]
+async fn an_old_confirmation_does_not_clear_a_newer_change(on: Backend) {
+    let shop = Shop::selling(5, on).await;
+    let order = shop.place_paid(&[("A", 5)]).await;
+    let mut settles = shop.link.trap(Step::Settle);
+
+    spawn(shop.ship_order(request::ship(&order, &[(0, 2)])));
+    let old_confirmation = settles.next().await.deliver().await;
+    let shipped = shop.order(&order.order_id).await;
+    spawn(shop.cancel_order(request::cancel(&shipped, &[])));
+    shop.order_in(&order.order_id, OrderState::Shipped).await;
+    old_confirmation.pass();
+
+    // Were the mark cleared, no more attempts would come.
+    for _ in 0..4 {
+        drop(settles.next().await);
+    }
+    let pending = shop.order(&order.order_id).await.pending_stock_update;
+    assert!(pending.is_some());
+    assert_eq!(shop.level("A").await, (3, 3, 3));
+
+    drop(settles);
+    shop.settled(&order.order_id).await;
+    assert_eq!(shop.level("A").await, (3, 0, 4));
+}
+
+#[apply(on_both_databases)]
+async fn one_order_that_cannot_settle_does_not_stop_the_sweep(on: Backend) {
+    let shop = Shop::selling(3, on).await;
+    let settles = shop.link.trap(Step::Settle);
+    let mut ids = Vec::new();
+    for _ in 0..3 {
+        let order = shop.create_order(request::order_payable_for(1, &[("A", 1)]));
+        ids.push(order.await.unwrap().order_id);
+    }
+    let oldest = ids[0].clone();
+    let _failing =
+        settles.for_each(move |call| call.fail_only(oldest.clone(), Reason::ExceedsRemaining));
+
+    for id in &ids {
+        shop.order_in(id, OrderState::Expired).await;
+    }
+    shop.settled(&ids[1]).await;
+    shop.settled(&ids[2]).await;
+    let has_error = |order: &Order| {
+        let pending = order.pending_stock_update.as_ref().unwrap();
+        pending.last_error.contains("EXCEEDS_REMAINING")
+    };
+    shop.order_once(&ids[0], has_error).await;
+
+    let pending = shop.pending_orders().await.into_iter();
+    assert_eq!(
+        Vec::from_iter(pending.map(|order| order.order_id)),
+        ids[..1]
+    );
+    assert_eq!(shop.level("A").await, (3, 1, 6));
+}
+
+#[apply(on_both_databases)]
+async fn a_minute_without_inventory_causes_no_storm_of_retries(on: Backend) {
+    const OUTAGE: Duration = Duration::from_secs(60);
+    // Backoff that doubles up to 5 s makes about 20, and about 30 if jitter halves it.
+    const FEW_ATTEMPTS: i32 = 40;
+    let shop = Shop::selling(100, on).await;
+    let orders = join_all((0..100).map(|_| shop.place(&[("A", 1)]))).await;
+
+    shop.inventory[0].stop().await;
+    let cancels = orders
+        .iter()
+        .map(|order| shop.cancel_order(request::cancel(order, &[])));
+    for answer in join_all(cancels).await {
+        assert!(answer.unwrap().pending_stock_update.is_some());
+    }
+    sleep(OUTAGE).await;
+
+    let pending = shop.pending_orders().await;
+    assert_eq!(pending.len(), 100);
+    for order in pending {
+        let attempts = order.pending_stock_update.unwrap().attempts;
+        assert!(attempts <= FEW_ATTEMPTS, "{attempts} attempts");
+    }
+    shop.inventory[0].start().await;
+    shop.all_settled().await;
+    let ledger = shop.ledger("A").await.into_iter();
+    assert_eq!(
+        ledger
+            .filter(|entry| entry.kind() == MovementKind::Release)
+            .count(),
+        100
+    );
+    assert_eq!(shop.level("A").await, (100, 0, 201));
+}
