@@ -72,6 +72,8 @@ impl Replica {
         replica.set("TANDEM_LISTEN", replica.port.address.to_string());
         replica.set("TANDEM_ADMIN_LISTEN", admin_address.to_string());
         replica.set("TANDEM_DATABASE_URL", url);
+        // A call can break as its connection retires, and most tests make each call only once.
+        replica.set("TANDEM_MAX_CONNECTION_AGE", "1d");
         replica
     }
 

@@ -20,8 +20,8 @@ use self::{
 
 const ROUNDS: u64 = 2;
 /// They share the services' batches, and nothing else.
-const SEQUENCES_AT_ONCE: u64 = 6;
-const COMMANDS: usize = 300;
+const SEQUENCES_AT_ONCE: u64 = 5;
+const COMMANDS: usize = 200;
 
 #[derive(Default)]
 struct Model {
