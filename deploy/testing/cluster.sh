@@ -1,10 +1,9 @@
-# shellcheck shell=bash
+#!/usr/bin/env bash
 # The test's namespace, its steps, and the questions that they ask of the cluster.
 
 # Fixed now, so that switching contexts in another terminal cannot redirect the test.
 context=$(kubectl config current-context)
 namespace=tandem-test-$(od -An -N4 -tx1 /dev/urandom | tr -d ' ')
-deployments=(deployment/tandem-{order,inventory})
 
 kubectl() { command kubectl --context "$context" --namespace "$namespace" "$@"; }
 helm() { command helm --kube-context "$context" --namespace "$namespace" "$@"; }
@@ -93,7 +92,7 @@ count_pods() { each_pod "$1" '{{println}}' | wc -l; }
 
 rolled_out() {
     local deployment
-    for deployment in "${deployments[@]}"; do
+    for deployment in deployment/tandem-{order,inventory}; do
         kubectl rollout status "$deployment" --timeout 2m
     done
 }

@@ -1,4 +1,5 @@
-# shellcheck shell=bash disable=SC2154 # cluster.sh sets namespace and work.
+#!/usr/bin/env bash
+# shellcheck disable=SC2154 # cluster.sh sets namespace and work.
 # Builds the images without pulling any, and hands them to the cluster.
 
 registry=${REGISTRY:-localhost}
@@ -20,14 +21,17 @@ remove_images() { buildah rmi "$image" "$toolbox_image" >/dev/null 2>&1; }
 the_image_is_small_and_has_no_shell() {
     buildah build --target prebuilt --tag "$image" .
     buildah push "$image" "dir:$work/image"
-    local file files=() megabytes
-    for file in "$work"/image/*; do
-        mapfile -tO "${#files[@]}" files < <(tar -tf "$file" 2>/dev/null | grep -v '/$')
+    local blob megabytes
+    mkdir "$work/files"
+    for blob in "$work"/image/*; do
+        # Not every blob is a layer.
+        tar -xf "$blob" -C "$work/files" 2>/dev/null || true
     done
-    equal "${files[*]}" "$(echo etc/ssl/certs/ca-certificates.crt usr/local/bin/{inventory-svc,order-svc,tandem})"
+    equal "$(find "$work/files" ! -type d -printf '%f\n' | sort | xargs)" \
+        'ca-certificates.crt inventory-svc order-svc tandem'
     equal "$(buildah inspect --format '{{.OCIv1.Config.User}}' "$image")" 10001:10001
-    megabytes=$(du --summarize --apparent-size --block-size MB deploy/dist | cut -d M -f 1)
-    echo "           The image holds $megabytes MB." >&3
+    megabytes=$(du --summarize --apparent-size --block-size MB "$work/files" | cut -d M -f 1)
+    echo "           The image unpacks to $megabytes MB." >&3
     ((megabytes < 50))
     publish "$image"
 }

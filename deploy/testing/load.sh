@@ -1,4 +1,5 @@
-# shellcheck shell=bash disable=SC2154 # cluster.sh and images.sh set the variables.
+#!/usr/bin/env bash
+# shellcheck disable=SC2154 # cluster.sh and images.sh set the variables.
 # The caller: a steady load of orders through the retrying client, and where its calls land.
 
 start_toolbox() {

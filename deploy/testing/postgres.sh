@@ -1,4 +1,5 @@
-# shellcheck shell=bash disable=SC2154 # cluster.sh and images.sh set the variables.
+#!/usr/bin/env bash
+# shellcheck disable=SC2154 # cluster.sh and images.sh set the variables.
 # A PostgreSQL in the test's namespace, which takes only TLS and a password.
 
 postgres_starts() {
