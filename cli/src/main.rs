@@ -7,7 +7,7 @@ mod output;
 mod services;
 mod shop;
 
-use std::process::ExitCode;
+use std::{env, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -52,9 +52,19 @@ enum Command {
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// `dev` needs both services in this program anyway, so the image holds it once, under three names.
+fn main() -> ExitCode {
+    let program = PathBuf::from(env::args_os().next().unwrap_or_default());
+    match program.file_name().and_then(|name| name.to_str()) {
+        Some("order-svc") => tandem_order_svc::run(),
+        Some("inventory-svc") => tandem_inventory_svc::run(),
+        _ => tandem(),
+    }
+}
+
 // One thread leaves the other cores to the services that `bench` measures.
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
+async fn tandem() -> ExitCode {
     let Cli { command, context } = Cli::parse();
     match run(command, &context).await {
         Ok(()) => ExitCode::SUCCESS,

@@ -57,3 +57,11 @@ pub async fn start(config: Config, telemetry: Telemetry) -> anyhow::Result<Runni
     prune::start(&host, store::prune_reservations);
     host.serve(Ok(InventoryServiceServer::new(api))).await
 }
+
+/// The whole program: reads the command line, and serves until a signal.
+pub fn run() -> std::process::ExitCode {
+    let config: Config = clap::Parser::parse();
+    tandem_shared::process::run("inventory-svc", config.server.threads, async |telemetry| {
+        start(config, telemetry).await
+    })
+}

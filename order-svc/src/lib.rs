@@ -69,3 +69,11 @@ async fn wire(host: &Host, inventory: InventoryConfig) -> anyhow::Result<rpc::Or
         feed,
     })
 }
+
+/// The whole program: reads the command line, and serves until a signal.
+pub fn run() -> std::process::ExitCode {
+    let config: Config = clap::Parser::parse();
+    tandem_shared::process::run("order-svc", config.server.threads, async |telemetry| {
+        start(config, telemetry).await
+    })
+}
