@@ -151,8 +151,11 @@ impl<S: Store> CommitLoop<S> {
         while let Some(mut group) = groups.pop() {
             match self.commit_with_reruns(&group, deadline).await {
                 Ok(replies) => {
-                    let rest = group.split_off(replies.len());
-                    groups.extend((!rest.is_empty()).then_some(rest));
+                    // What did not fit goes on in groups of the size that did, or each would load it all.
+                    let fitted = replies.len().max(1);
+                    while group.len() > fitted {
+                        groups.push(group.split_off(fitted.max(group.len() - fitted)));
+                    }
                     group
                         .into_iter()
                         .zip(replies)

@@ -154,7 +154,7 @@ impl Backend {
         skip_locked: bool,
     ) -> Result<Vec<R>, DbError> {
         let mut arguments = PgArguments::default();
-        let wanted = unnest(&mut arguments, keys, table.key.len())?;
+        let wanted = unnest(&mut arguments, keys, table.key.len(), table.key.len())?;
         let sql = format!(
             "SELECT t.* FROM ({wanted}) v, LATERAL (SELECT {} FROM {}.{} WHERE {} LIMIT 1{}) t",
             table.columns().join(", "),
@@ -180,7 +180,12 @@ impl Backend {
         let mut arguments = PgArguments::default();
         let (mut steps, mut counts) = (Vec::new(), Vec::new());
         for (step, write) in writes.0.iter().enumerate() {
-            let rows = unnest(&mut arguments, &write.values, write.width())?;
+            let rows = unnest(
+                &mut arguments,
+                &write.values,
+                write.width(),
+                write.table.key.len(),
+            )?;
             steps.push(format!("w{step} AS ({})", self.write_sql(write, &rows)));
             if write.action == Action::Update {
                 counts.push(format!("(SELECT count(*) FROM w{step})"));
@@ -225,18 +230,34 @@ fn same_key(table: &Table) -> String {
     })
 }
 
-/// Binds one array a column. In a select list they are read in step, with no copy of each.
-fn unnest(arguments: &mut PgArguments, values: &[Value], width: usize) -> sqlx::Result<String> {
-    let mut columns = Vec::with_capacity(width);
+/// Binds one array a column. In a select list they are read in step, and a short one is padded with NULL.
+///
+/// Most columns hold one value throughout a batch: its time, a state, a zero. Those go once, beside an
+/// empty array, which spares the server most of its decoding and keeps the statement's text the same.
+fn unnest(
+    arguments: &mut PgArguments,
+    values: &[Value],
+    width: usize,
+    keys: usize,
+) -> sqlx::Result<String> {
+    let (mut arrays, mut columns) = (Vec::new(), Vec::new());
     for index in 0..width {
-        let column = Column {
-            values: values.get(index..).unwrap_or_default(),
-            width,
-        };
+        let column = Column::new(values, index, width, index >= keys);
+        let shared = column.shared();
         arguments.add(column).map_err(sqlx::Error::Encode)?;
-        columns.push(format!("unnest(${}) c{index}", arguments.len()));
+        arrays.push(format!("unnest(${}) a{index}", arguments.len()));
+        columns.push(if index < keys {
+            format!("a{index} c{index}")
+        } else {
+            arguments.add(&*shared).map_err(sqlx::Error::Encode)?;
+            format!("coalesce(a{index}, ${}) c{index}", arguments.len())
+        });
     }
-    Ok(format!("SELECT {}", columns.join(", ")))
+    Ok(format!(
+        "SELECT {} FROM (SELECT {}) a",
+        columns.join(", "),
+        arrays.join(", ")
+    ))
 }
 
 pub(super) fn classify(sqlstate: &str) -> DbErrorKind {

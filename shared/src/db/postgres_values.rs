@@ -1,5 +1,7 @@
 //! Values in PostgreSQL's binary format, alone and as arrays.
 
+use std::borrow::Cow;
+
 use sqlx::{
     Encode, Postgres, Row as _, Type,
     encode::IsNull,
@@ -67,10 +69,37 @@ impl Encode<'_, Postgres> for Value<'_> {
     }
 }
 
-/// Every `width`th value, as an array.
+/// Every `width`th value, as an array. It is empty if they are all the same, and may be shared.
 pub(super) struct Column<'a> {
-    pub values: &'a [Value<'a>],
-    pub width: usize,
+    values: &'a [Value<'a>],
+    width: usize,
+    is_shared: bool,
+}
+
+impl<'a> Column<'a> {
+    pub fn new(rows: &'a [Value<'a>], index: usize, width: usize, may_share: bool) -> Self {
+        let values = rows.get(index..).unwrap_or_default();
+        let is_shared = may_share
+            && values
+                .iter()
+                .step_by(width)
+                .all(|value| Some(value) == values.first());
+        Self {
+            values,
+            width,
+            is_shared,
+        }
+    }
+
+    /// The value of every row, or else a NULL of the column's type.
+    pub fn shared(&self) -> Cow<'a, Value<'a>> {
+        match self.values.first() {
+            Some(value) if self.is_shared => Cow::Borrowed(value),
+            Some(Value::Int(_)) => Cow::Owned(Value::Int(None)),
+            Some(Value::Time(_)) => Cow::Owned(Value::Time(None)),
+            _ => Cow::Owned(Value::Text(None)),
+        }
+    }
 }
 
 impl Type<Postgres> for Column<'_> {
@@ -81,7 +110,8 @@ impl Type<Postgres> for Column<'_> {
 
 impl Encode<'_, Postgres> for Column<'_> {
     fn encode_by_ref(&self, buffer: &mut PgArgumentBuffer) -> Result<IsNull, BoxDynError> {
-        let elements = self.values.iter().step_by(self.width);
+        let listed = if self.is_shared { &[] } else { self.values };
+        let elements = listed.iter().step_by(self.width);
         let element_type = self.values.first().and_then(|value| value.pg_type().oid());
         let (dimensions, flags, lower_bound) = (1, 0, 1);
         let element_type = element_type.ok_or("an array needs an element")?.0;

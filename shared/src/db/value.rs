@@ -9,7 +9,7 @@ use super::DbError;
 use crate::{Id, Timestamp};
 
 /// `None` is a NULL of that type.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Value<'a> {
     Int(Option<i64>),
     Time(Option<Timestamp>),
