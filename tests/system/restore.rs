@@ -44,7 +44,7 @@ impl BackedUp {
         self.shop.other()
     }
 
-    /// Expects the audit to exit with 1, and to name exactly the first of these orders.
+    /// Expects the audit to find a disagreement, and so to exit with 1.
     async fn assert_audit_names(&self, named: &[&Order], unnamed: &[&Order]) {
         let audit = self.shop.tandem(&["audit"]).await;
         assert_eq!(audit.status.code(), Some(1), "{audit:?}");
