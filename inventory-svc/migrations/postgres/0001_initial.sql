@@ -1,5 +1,5 @@
--- Keys compare byte by byte (COLLATE "C"). An index that is partial on `IS NOT NULL` holds every row:
--- the condition keeps the planner from using it for a look-up by key while the table is small.
+-- Keys compare byte by byte (COLLATE "C"). An index whose condition is true of every row has it
+-- to keep the planner from using that index for a look-up by key.
 
 -- Every commit locks this row first, and takes its feed positions from it.
 CREATE TABLE counter (
@@ -19,8 +19,8 @@ CREATE TABLE stock (
     update_time timestamptz NOT NULL,
     last_actor  text NOT NULL,
     PRIMARY KEY (sku, location)
-) WITH (fillfactor = 70);
-CREATE INDEX stock_by_location ON stock (location, sku);
+) WITH (fillfactor = 50);
+CREATE INDEX stock_by_location ON stock (location, sku) WHERE sku <> '';
 
 CREATE TABLE reservations (
     version        bigint NOT NULL,

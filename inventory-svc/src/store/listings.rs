@@ -39,7 +39,7 @@ pub(super) fn stock_query<'a>(filter: &'a StockFilter, page: &'a Page<Item>) -> 
         // With `location = ?`, the planner could choose to walk all items and filter them.
         (after, Some(location)) if filter.sku_prefix.is_empty() => {
             let rest = query
-                .sql("WHERE (location, sku) > (?, ?) AND location <= ? ORDER BY location, sku");
+                .sql("WHERE (location, sku) > (?, ?) AND location <= ? AND sku <> '' ORDER BY location, sku");
             let after = after.as_ref().map_or("", |after| &after.sku);
             return rest
                 .bind(location)

@@ -24,7 +24,18 @@ pub enum PaymentOutcome {
     NotPayable,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum Direction {
     Payment,
@@ -32,7 +43,7 @@ pub enum Direction {
 }
 
 /// A provider's id for a transfer. A refund may share its payment's.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reference {
     pub direction: Direction,
     pub id: Id,

@@ -29,8 +29,8 @@ use self::replicas::{Replica, Replicas};
 pub const CALL_TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// The next batch normally gathers while one is out. It goes anyway after this, so that one slow call
-/// holds up no other.
-const OVERTAKE_AFTER: Duration = Duration::from_millis(20);
+/// holds up no other, and a busy inventory has its next batch waiting.
+const OVERTAKE_AFTER: Duration = Duration::from_millis(4);
 const MAX_CALLS_OUT: usize = 256;
 
 pub struct Inventory {

@@ -49,7 +49,7 @@ pub trait Keyed: Record {
     }
 }
 
-pub trait Key: Clone + Debug + Eq + Hash + Send + Sync + 'static {
+pub trait Key: Clone + Debug + Ord + Hash + Send + Sync + 'static {
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>);
 }
 

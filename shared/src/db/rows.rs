@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::{HashSet, fast::RandomState};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::{Care, DbError, Keyed, Transaction, Writes};
 use crate::{Failure, Reason};
@@ -40,7 +40,10 @@ impl<R: Keyed> Rows<R> {
         let wanted = keys
             .into_iter()
             .filter(|key| !self.slots.contains_key(*key));
-        let keys: IndexSet<_, RandomState> = wanted.collect();
+        // In key order, one look-up finds the pages of the last still in the processor's cache.
+        let mut keys: Vec<_> = wanted.collect();
+        keys.sort_unstable();
+        keys.dedup();
         let mut rows: Vec<R> = transaction.load(keys, false).await?;
         if transaction.care == Care::Thorough && !R::TABLE.changing.is_empty() {
             let existing: Vec<_> = rows.iter().map(|row| row.key().clone()).collect();
