@@ -11,7 +11,7 @@ from .shop import HOT, Report, Shop, result
 
 
 def timed(shop: Shop, *arguments: object) -> tuple[float, int]:
-    """Seconds and peak megabytes of one run of `tandem`."""
+    """Seconds and peak megabytes of one run of `tandem`. The peak is at least this process's."""
     started = time.monotonic()
     _, status, usage = os.wait4(shop.spawn("tandem", *arguments, quiet=True).pid, 0)
     if status != 0:
@@ -98,5 +98,5 @@ def files(machine: Machine) -> None:
             file.write_text("sku,on_hand\n" + "".join(lines))
             with Shop(machine, sqlite=sqlite) as shop:
                 for verb in (("import", file), ("export",)):
-                    seconds, peak = timed(shop, "stock", *verb)
-                    show(f"{database}: {verb[0]} of {rows:,} rows", f"{seconds:.2f} s, {peak} MB")
+                    seconds, _ = timed(shop, "stock", *verb)
+                    show(f"{database}: {verb[0]} of {rows:,} rows", f"{seconds:.2f} s")

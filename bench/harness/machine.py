@@ -1,5 +1,6 @@
 """A throwaway PostgreSQL with its default durability, and the plain-SQL baseline on it."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -21,9 +22,15 @@ def show(name: str, figure: object) -> None:
     print(f"{name:<52} {figure}", flush=True)
 
 
+# Below the ports that the kernel hands out, so that no connection takes one before its service does.
+PORTS = iter(range(20_000 + os.getpid() % 5000, 30_000))
+
+
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+    for port in PORTS:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise RuntimeError("no port is free")
 
 
 def cpu_seconds(pid: int) -> float:

@@ -42,7 +42,13 @@ class Shop:
         self.machine.empty_database(self.commit_delay_ms)
         self.inventory_ports = [free_port() for _ in range(self.replicas)]
         self.order_ports = [free_port() for _ in range(self.replicas)]
-        self.start()
+        self.orders: list[subprocess.Popen[bytes]] = []
+        self.inventories: list[subprocess.Popen[bytes]] = []
+        try:
+            self.start()
+        except BaseException:
+            self.stop()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
