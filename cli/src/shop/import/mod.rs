@@ -49,7 +49,9 @@ impl Import {
     pub async fn run(self, output: Output, inventory: &Inventory) -> Result<()> {
         let file = self.read()?;
         file.notes.iter().for_each(|note| output.note(note));
-        let edited: Vec<&Row> = file.rows.iter().filter(|row| !row.is_unedited()).collect();
+        let mut edited: Vec<&Row> = file.rows.iter().filter(|row| !row.is_unedited()).collect();
+        // In key order, a batch touches a few pages of each index, however large the file is.
+        edited.sort_unstable_by_key(|&row| (&row.sku, &row.location));
         let mut report = Report::new(file.rows.len() - edited.len(), self.dry_run);
         let sender = Sender {
             inventory,

@@ -60,7 +60,8 @@ impl<'a> Report<'a> {
     }
 
     /// Fails if any row was refused.
-    pub fn print(&self, output: Output) -> Result<()> {
+    pub fn print(mut self, output: Output) -> Result<()> {
+        self.listed.sort_unstable_by_key(|(row, _)| row.line);
         if output.is_json() {
             self.print_json(output)?;
         } else {
