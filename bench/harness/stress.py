@@ -38,8 +38,7 @@ def outage(machine: Machine) -> None:
         time.sleep(60)
         started = time.monotonic()
         shop.inventories[0] = shop.start_inventory(shop.inventory_ports[0])
-        while shop.load("--callers=1", "--orders=1")["orders"] == 0:
-            pass
+        shop.await_answer("bench", "--callers=1", "--orders=1")
         show("first order after a minute without inventory", f"{time.monotonic() - started:.2f} s")
         show("orders in each of the last ten seconds", result(load)["each_second"][-10:])
 
