@@ -30,6 +30,9 @@ const ISOLATION_TIME: Duration = Duration::from_secs(5);
 /// How long loads keep looking for an outsider's locks after they last met one.
 const WARY_TIME: Duration = Duration::from_secs(5);
 
+/// How long the loop waits for its turns after another replica has overtaken it.
+const CROWDED_TIME: Duration = Duration::from_secs(1);
+
 /// What a service brings to the loop.
 pub trait Store: Send + Sync + 'static {
     type Command: Send + Sync;
@@ -90,6 +93,7 @@ impl<S: Store> Writer<S> {
         let commit_loop = CommitLoop {
             store,
             database,
+            crowded_until: Instant::now(),
             wary_until: Instant::now(),
             throttle: Throttle::default(),
         };
@@ -124,6 +128,7 @@ impl<S: Store> Writer<S> {
 struct CommitLoop<S> {
     store: S,
     database: Database,
+    crowded_until: Instant,
     wary_until: Instant,
     throttle: Throttle,
 }
@@ -191,10 +196,10 @@ impl<S: Store> CommitLoop<S> {
         jobs: &[Job<S>],
         deadline: Instant,
     ) -> Result<Replies<S>, DbError> {
-        let mut care = if Instant::now() < self.wary_until {
-            Care::Thorough
-        } else {
-            Care::Usual
+        let mut care = match Instant::now() {
+            now if now < self.wary_until => Care::Thorough,
+            now if now < self.crowded_until => Care::InTurn,
+            _ => Care::Optimistic,
         };
         let mut reruns = 0;
         loop {
@@ -203,13 +208,21 @@ impl<S: Store> CommitLoop<S> {
                 Ok(replies) => return Ok(replies),
                 Err(error) => error,
             };
-            self.report(&error, jobs, &held);
+            let lost_turn = matches!(error.kind, DbErrorKind::Overtaken | DbErrorKind::Locked);
+            if care == Care::Optimistic && lost_turn {
+                (care, self.crowded_until) = (Care::InTurn, Instant::now() + CROWDED_TIME);
+                continue;
+            }
+            // A row that a command brought along is expected to be stale now and then.
+            if error.kind != DbErrorKind::Raced || care == Care::Thorough {
+                self.report(&error, jobs, &held);
+            }
             let rerun = match error.kind {
                 DbErrorKind::Locked => {
                     self.wary_until = Instant::now() + WARY_TIME;
-                    care == Care::Usual
+                    care != Care::Thorough
                 }
-                DbErrorKind::Raced => reruns < MAX_RERUNS,
+                DbErrorKind::Raced | DbErrorKind::Overtaken => reruns < MAX_RERUNS,
                 // The kept connection may have died long ago, with a server that is back by now.
                 DbErrorKind::Disconnected => reruns == 0,
                 DbErrorKind::Unavailable | DbErrorKind::Rejected => false,
@@ -232,21 +245,25 @@ impl<S: Store> CommitLoop<S> {
         let started = Instant::now();
         let mut transaction = self.database.begin(care).await?;
         let commands: Vec<_> = jobs.iter().map(|job| &job.request.command).collect();
-        let mut batch = match self.store.load(&mut transaction, &commands).await {
-            Ok(batch) => batch,
+        let load = async {
+            let batch = self.store.load(&mut transaction, &commands).await?;
+            Ok((batch, transaction.turn().await?))
+        };
+        let (mut batch, mut turn) = match load.await {
+            Ok(loaded) => loaded,
             Err(error) => return Err(transaction.abandon(error).await),
         };
         if transaction.met_locks {
             self.wary_until = Instant::now() + WARY_TIME;
         }
-        let replies = decide::<S>(&mut batch, jobs, &mut transaction.turn);
+        let replies = decide::<S>(&mut batch, jobs, &mut turn);
         let writes = || {
             let mut writes = Writes::default();
             S::write(&batch, &mut writes);
             writes
         };
         transaction
-            .commit(writes())
+            .commit(turn, writes())
             .await
             .inspect_err(|_| *held = writes().to_string())?;
         metrics::histogram!("tandem_commit_duration_seconds").record(started.elapsed());

@@ -28,8 +28,8 @@ async fn prune(
     retention: Duration,
     pruning: Pruning,
 ) -> Result<Progress, Failure> {
-    let transaction = database.begin(Care::Usual).await?;
-    let queries = pruning(transaction.turn.now.before(retention));
+    let mut transaction = database.begin(Care::InTurn).await?;
+    let queries = pruning(transaction.turn().await?.now.before(retention));
     Ok(Progress::more_if(
         transaction.execute(&queries).await? >= CHUNK as u64,
     ))

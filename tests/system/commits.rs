@@ -93,28 +93,85 @@ async fn a_command_that_the_database_rejects_fails_alone_and_hides_the_cause(on:
     shop.inventory[0].logged("house_rule").await;
 }
 
+/// Lets the other replica deliver 100 units of "A" while `delivery` is on its way to its commit.
+/// Returns the commit of the second attempt.
+async fn overtake(shop: &Shop, delivery: &AdjustStockRequest) -> Commit {
+    let relay = shop.inventory[0].postgres_relay();
+    let first = relay.catch_commit(&delivery.request_id);
+    spawn(shop.adjust_stock(delivery.clone()));
+    let first = first.await;
+    assert!(!first.holds_turn);
+    shop.other()
+        .adjust_stock(request::adjust("A", 100))
+        .await
+        .unwrap();
+    let second = relay.catch_commit(&delivery.request_id);
+    first.pass();
+    let second = second.await;
+    assert!(second.holds_turn);
+    second
+}
+
 #[apply(on_postgres)]
-async fn a_replica_frozen_in_a_commit_does_not_block_the_other_for_good() {
+async fn a_batch_that_another_replica_overtakes_writes_nothing_and_is_decided_again() {
+    let shop = Shop::replicated(Backend::Postgres).await;
+    shop.stock_up("A", 0).await;
+    shop.stock_up("B", 0).await;
+    // Another item, so that only the counter can tell.
+    let delivery = request::adjust("B", 1);
+
+    let commit = overtake(&shop, &delivery).await;
+    assert_eq!(shop.level("B").await, (0, 0, 1));
+
+    commit.pass();
+    assert_eq!(shop.adjust_stock(delivery).await.unwrap().on_hand, 1);
+    assert_eq!(shop.level("B").await, (1, 0, 2));
+}
+
+#[apply(on_postgres)]
+async fn a_row_that_moves_between_its_load_and_its_write_is_not_mistaken_for_another() {
+    let shop = shop_of_twenty_items(Backend::Postgres).await;
+    let delivery = request::adjust("item-7", 1);
+    let commit = shop.inventory[0]
+        .postgres_relay()
+        .catch_commit(&delivery.request_id);
+    let answer = spawn(shop.adjust_stock(delivery));
+    let commit = commit.await;
+
+    shop.database
+        .execute(Service::Inventory, "CLUSTER stock USING stock_pkey")
+        .await;
+    commit.pass();
+
+    answer.await.unwrap().unwrap();
+    for sku in skus() {
+        let expected = if sku == "item-7" {
+            (1, 0, 2)
+        } else {
+            (0, 0, 1)
+        };
+        assert_eq!(shop.level(&sku).await, expected, "{sku}");
+    }
+}
+
+#[apply(on_postgres)]
+async fn a_replica_frozen_in_its_turn_does_not_block_the_other_for_good() {
     let shop = Shop::replicated(Backend::Postgres).await;
     shop.stock_up("A", 0).await;
     let (frozen_delivery, other_delivery) = (request::adjust("A", 1), request::adjust("A", 10));
-    let commit = shop.inventory[0]
-        .postgres_relay()
-        .catch_commit(&frozen_delivery.request_id);
-    spawn(shop.adjust_stock(frozen_delivery.clone()));
-    let commit = commit.await;
+    let commit = overtake(&shop, &frozen_delivery).await;
     shop.inventory[0].signal(Signal::STOP);
 
     let other = shop.other();
     let stock = insist(|| other.adjust_stock(other_delivery.clone())).await;
-    assert_eq!(stock.unwrap().on_hand, 10);
+    assert_eq!(stock.unwrap().on_hand, 110);
 
     commit.pass();
     shop.inventory[0].signal(Signal::CONT);
     insist(|| shop.adjust_stock(frozen_delivery.clone()))
         .await
         .unwrap();
-    assert_eq!(other.level("A").await, (11, 0, 3));
+    assert_eq!(other.level("A").await, (111, 0, 4));
 }
 
 #[cfg(target_os = "linux")]

@@ -1,13 +1,19 @@
 -- Keys compare byte by byte (COLLATE "C"). An index whose condition is true of every row has it
 -- to keep the planner from using that index for a look-up by key.
 
--- Every commit locks this row first, and takes its feed positions from it.
+-- Every commit takes its turn at this row, and takes its feed positions from it.
 CREATE TABLE counter (
     id       bigint PRIMARY KEY CHECK (id = 1),
     version  bigint NOT NULL,
     position bigint NOT NULL
 );
 INSERT INTO counter VALUES (1, 0, 0);
+
+-- Rolls back a batch's one statement. It is STRICT, so it does nothing when given NULL.
+CREATE FUNCTION fail_stale(missed bigint) RETURNS void STRICT LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE serialization_failure USING MESSAGE = missed || ' rows no longer had the version loaded';
+END $$;
 
 -- Room on each page, and no index on what changes, let an update leave the indexes alone.
 CREATE TABLE stock (

@@ -68,23 +68,20 @@ impl Store for Inventory {
                 }
             }
         }
-        requests
-            .load(
-                transaction,
-                commands
-                    .iter()
-                    .filter_map(|command| command.request_id())
-                    .collect(),
-            )
+        let request_ids = commands.iter().filter_map(|command| command.request_id());
+        transaction
+            .load([
+                requests.want(request_ids.collect()),
+                reservations.want(reservation_ids),
+                stocks.want(items),
+            ])
             .await?;
-        reservations.load(transaction, reservation_ids).await?;
-        items.extend(
-            reservations
-                .iter()
-                .flat_map(|reservation| &reservation.lines)
-                .map(|line| &line.item),
-        );
-        stocks.load(transaction, items).await?;
+        let lines = reservations
+            .iter()
+            .flat_map(|reservation| &reservation.lines);
+        transaction
+            .load([stocks.want(lines.map(|line| &line.item).collect())])
+            .await?;
         Ok(Batch {
             stocks,
             reservations,

@@ -1,13 +1,19 @@
 -- Keys compare byte by byte (COLLATE "C"). An index that is partial on a NOT NULL column holds every
 -- row: the condition keeps the planner from using it for a look-up by key while the table is small.
 
--- Every commit locks this row first, and takes its feed positions and order ids from it.
+-- Every commit takes its turn at this row, and takes its feed positions and order ids from it.
 CREATE TABLE counter (
     id       bigint PRIMARY KEY CHECK (id = 1),
     version  bigint NOT NULL,
     position bigint NOT NULL
 );
 INSERT INTO counter VALUES (1, 0, 0);
+
+-- Rolls back a batch's one statement. It is STRICT, so it does nothing when given NULL.
+CREATE FUNCTION fail_stale(missed bigint) RETURNS void STRICT LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE serialization_failure USING MESSAGE = missed || ' rows no longer had the version loaded';
+END $$;
 
 -- Each order is updated moments after its insert. With room on its page, and with `stage` indexed in
 -- place of `state`, that update leaves every index alone.

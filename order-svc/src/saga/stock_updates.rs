@@ -54,9 +54,9 @@ impl Saga {
             .database
             .fetch_chunk::<Order>(sweeps::stock_updates_due())
             .await?;
-        let recorded = join_all(due.iter().map(async |order| {
+        let recorded = join_all(due.into_iter().map(Arc::new).map(async |order| {
             let call = self.resume("update stock", &order.id, &order.traceparent);
-            self.update_stock(Lane::Background, &call, order, Duration::MAX)
+            self.update_stock(Lane::Background, &call, &order, Duration::MAX)
                 .await
                 .is_ok()
         }))
@@ -69,7 +69,7 @@ impl Saga {
         &self,
         lane: Lane,
         call: &Call,
-        order: &Order,
+        order: &Arc<Order>,
         time_limit: Duration,
     ) -> Result<Arc<Order>, Failure> {
         let attempts = order.pending.as_ref().map_or(0, |pending| pending.attempts);
@@ -87,14 +87,10 @@ impl Saga {
                 .await
                 .unwrap_or_else(|_| Err(unavailable("it is slow to answer")))
         };
-        let order_id = order.id.clone();
         let record = match outcome {
-            Ok(()) => Command::StockConfirmed {
-                order_id,
-                version: order.version,
-            },
+            Ok(()) => Command::StockConfirmed(Arc::clone(order)),
             Err(failure) => Command::StockUpdateFailed {
-                order_id,
+                order_id: order.id.clone(),
                 error: failure.to_string(),
                 backoff: backoff(attempts),
             },

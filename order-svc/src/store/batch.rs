@@ -42,7 +42,9 @@ impl Store for Orders {
     fn size(command: &Command) -> usize {
         let (lines, text) = match command {
             Command::Create(new, _) => (new.lines.len(), new.note.len()),
-            Command::Conclude(order, _) => (order.lines.len(), order.note.len()),
+            Command::Conclude(order, _) | Command::StockConfirmed(order) => {
+                (order.lines.len(), order.note.len())
+            }
             _ => (1, 0),
         };
         512 + 128 * lines + text
@@ -58,10 +60,12 @@ impl Store for Orders {
         for command in commands {
             match command {
                 Command::Create(new, _) => request_ids.push(&new.request.id),
-                Command::Conclude(order, _) if transaction.care == Care::Usual => {
-                    brought.push(order)
+                Command::Conclude(order, _) | Command::StockConfirmed(order) => {
+                    match transaction.care {
+                        Care::Thorough => order_ids.push(&order.id),
+                        Care::Optimistic | Care::InTurn => brought.push(order),
+                    }
                 }
-                Command::Conclude(order, _) => order_ids.push(&order.id),
                 Command::Change(request, order_id, _) => {
                     request_ids.push(&request.id);
                     order_ids.push(order_id);
@@ -72,19 +76,27 @@ impl Store for Orders {
                 }
                 Command::StartPayment { order_id, .. }
                 | Command::Expire { order_id, .. }
-                | Command::StockConfirmed { order_id, .. }
                 | Command::StockUpdateFailed { order_id, .. } => order_ids.push(order_id),
             }
         }
         let mut batch = Batch::default();
-        batch
-            .requests
-            .load(transaction, request_ids.clone())
+        let Batch {
+            orders,
+            creations,
+            requests,
+            transfers,
+            ..
+        } = &mut batch;
+        transaction
+            .load([
+                requests.want(request_ids.clone()),
+                creations.want(request_ids),
+                transfers.want(references),
+                orders.want(order_ids),
+            ])
             .await?;
-        batch.creations.load(transaction, request_ids).await?;
-        batch.transfers.load(transaction, references).await?;
-        order_ids.extend(batch.creations.iter().map(|creation| &creation.order_id));
-        batch.orders.load(transaction, order_ids).await?;
+        let repeated = creations.iter().map(|creation| &creation.order_id);
+        transaction.load([orders.want(repeated.collect())]).await?;
         brought
             .into_iter()
             .for_each(|order| batch.orders.assume(Arc::clone(order)));
@@ -120,9 +132,9 @@ impl Store for Orders {
             } => batch.advance(order_id, context, |order, context| {
                 Ok(order.expire(*seen_version, &context.cause))
             }),
-            Command::StockConfirmed { order_id, version } => {
-                batch.mark(order_id, context, |order| order.stock_confirmed(*version))
-            }
+            Command::StockConfirmed(told) => batch.mark(&told.id, context, |order| {
+                order.stock_confirmed(told.version)
+            }),
             Command::StockUpdateFailed {
                 order_id,
                 error,

@@ -23,10 +23,8 @@ pub enum Command {
         order_id: Id,
         seen_version: i64,
     },
-    StockConfirmed {
-        order_id: Id,
-        version: i64,
-    },
+    /// Inventory has applied this order, which comes along as it was then.
+    StockConfirmed(Arc<Order>),
     StockUpdateFailed {
         order_id: Id,
         error: String,

@@ -14,6 +14,8 @@ pub enum DbErrorKind {
     Disconnected,
     /// The database is too slow or has no room, or a commit's outcome is unknown.
     Unavailable,
+    /// Another replica committed between an optimistic transaction's load and its write.
+    Overtaken,
     /// Someone outside Tandem holds a row's lock.
     Locked,
     /// A row changed under the transaction, or it lost an insert or a deadlock.
@@ -32,6 +34,10 @@ impl DbError {
 
     pub fn rejected(message: impl Into<String>) -> Self {
         Self::new(DbErrorKind::Rejected, message)
+    }
+
+    pub(super) fn overtaken() -> Self {
+        Self::new(DbErrorKind::Overtaken, "another replica committed first")
     }
 
     pub(super) fn unavailable(self) -> Self {

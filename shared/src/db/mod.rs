@@ -1,9 +1,11 @@
-//! One interface to SQLite and PostgreSQL. Only `sqlite` and `postgres` know a dialect.
+//! One interface to SQLite and PostgreSQL. Only `sqlite` and the `postgres` modules know a dialect.
 
 mod error;
+mod load;
 #[cfg(feature = "plan-checks")]
 pub mod plan_checks;
 mod postgres;
+mod postgres_statements;
 mod postgres_values;
 mod query;
 mod record;
@@ -20,12 +22,14 @@ use sqlx::{Connection as _, migrate::Migrator};
 use tokio::sync::{Mutex, SetOnce};
 
 pub use error::{DbError, DbErrorKind};
+pub use load::Wanted;
 pub use query::{Fetched, Query};
 pub use record::{FromRow, Key, Keyed, Record, Table, Writes};
 pub use rows::Rows;
 pub use transaction::{Care, Transaction, Turn};
 pub use value::{Field, Json, Named, Row, Value};
 
+use self::load::Pass;
 use crate::tasks::Tasks;
 
 const READERS: u32 = 8;
@@ -170,16 +174,17 @@ impl Database {
         &self,
         keys: impl IntoIterator<Item = &'k R::Key>,
     ) -> Result<Vec<R>, DbError> {
-        let keys = key_values(keys);
-        if keys.is_empty() {
-            return Ok(Vec::new());
+        let mut records = Vec::new();
+        let parts = &mut [Wanted::new::<R>(keys, &mut records)];
+        if !parts[0].keys.is_empty() {
+            read!(self, |backend, connection| backend.load(
+                connection,
+                false,
+                parts,
+                Pass::Read
+            ))?;
         }
-        read!(self, |backend, connection| backend.load(
-            connection,
-            R::TABLE,
-            &keys,
-            false
-        ))
+        Ok(records)
     }
 
     /// The last commit that is visible, and the time.
@@ -210,12 +215,6 @@ fn tolerant(migrator: fn() -> Migrator) -> Migrator {
     let mut migrator = migrator();
     migrator.set_ignore_missing(true);
     migrator
-}
-
-fn key_values<'k, K: Key>(keys: impl IntoIterator<Item = &'k K>) -> Vec<Value<'k>> {
-    let mut values = Vec::new();
-    keys.into_iter().for_each(|key| key.write(&mut values));
-    values
 }
 
 async fn bounded<T, E: Into<DbError>>(

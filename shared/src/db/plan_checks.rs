@@ -74,7 +74,11 @@ impl PlanCheck<'_> {
         history.extend(
             matches!(database.0.backend, Backend::Postgres(_)).then(|| Query::new("ANALYZE")),
         );
-        database.begin(Care::Usual).await?.execute(&history).await?;
+        database
+            .begin(Care::InTurn)
+            .await?
+            .execute(&history)
+            .await?;
         faults.extend(self.faults(&database, "full").await?);
         database.close().await;
         ensure!(faults.is_empty(), "{}", faults.join("\n\n"));

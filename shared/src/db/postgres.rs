@@ -1,20 +1,19 @@
-//! What PostgreSQL does its own way: the turn, key sets as arrays, and a batch as one statement.
+//! What PostgreSQL does its own way: sessions, migration, and a turn that can be taken at the last moment.
 
 use std::{str::FromStr, time::Duration};
 
 use futures::TryStreamExt;
 use sqlx::{
-    Arguments, AssertSqlSafe, ConnectOptions, Connection, Executor, PgConnection, PgPool, Postgres,
-    Row as _,
+    AssertSqlSafe, ConnectOptions, Connection, Executor, PgConnection, PgPool,
     migrate::Migrator,
-    postgres::{PgArguments, PgConnectOptions, PgPoolOptions},
+    postgres::{PgConnectOptions, PgPoolOptions},
 };
 
 use super::{
-    DbError, DbErrorKind, FromRow, Query, READERS, Table, Turn, Value, Writes,
-    postgres_values::Column,
-    query::{Fetched, collect, pairs},
-    record::{Action, Write},
+    DbError, DbErrorKind, FromRow, Query, READERS, Turn, Wanted, Writes,
+    load::Pass,
+    postgres_statements::{Bound, SHORT_WAIT, Sorter, Statement},
+    query::{Fetched, collect},
 };
 
 /// A frozen or vanished replica loses its turn after these. They are set in every transaction, so
@@ -27,6 +26,7 @@ const TIME_LIMITS: &str = "SET LOCAL idle_in_transaction_session_timeout = '3s';
 const SESSION: &str = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; \
     SET plan_cache_mode = force_generic_plan; SET statement_timeout = '8s'; \
     SET lock_timeout = '5s'; SET tcp_user_timeout = '5s'; \
+    SET tcp_keepalives_idle = 3; SET tcp_keepalives_interval = 1; \
     SELECT set_config('synchronous_commit', 'on', false) \
     WHERE current_setting('synchronous_commit') = 'off'";
 
@@ -41,6 +41,8 @@ impl Backend {
     pub fn new(url: &str, schema: &'static str) -> sqlx::Result<Self> {
         let mut options = PgConnectOptions::from_str(url)?
             .extra_float_digits(None)
+            // A batch's statements differ by the tables that it touches.
+            .statement_cache_capacity(256)
             .disable_statement_logging();
         if options.get_application_name().is_none() {
             options = options.application_name(schema);
@@ -66,7 +68,7 @@ impl Backend {
             "BEGIN ISOLATION LEVEL READ COMMITTED; {TIME_LIMITS}; \
              SELECT version, position, (extract(epoch FROM clock_timestamp() - '2000-01-01Z') * 1000000)::int8 \
              FROM {schema}.counter WHERE id = 1 FOR NO KEY UPDATE; \
-             SET LOCAL lock_timeout = '250ms'"
+             SET LOCAL lock_timeout = '{SHORT_WAIT}'"
         );
         Ok(Self {
             options,
@@ -131,133 +133,46 @@ impl Backend {
             .rows_affected())
     }
 
-    fn statement(
-        &self,
-        query: &Query,
-    ) -> sqlx::Result<sqlx::query::Query<'static, Postgres, PgArguments>> {
-        let mut arguments = PgArguments::default();
-        for value in &query.values {
-            arguments.add(value).map_err(sqlx::Error::Encode)?;
-        }
-        Ok(sqlx::query_with(
-            AssertSqlSafe(self.render(query)),
-            arguments,
-        ))
+    fn statement(&self, query: &Query) -> sqlx::Result<Bound> {
+        Statement::new(self.schema).with_values(self.render(query), &query.values)
     }
 
-    /// `LIMIT 1` keeps the planner from turning the look-ups into a join that scans the table.
-    pub async fn load<R: FromRow>(
+    /// Loads every part in one round trip and one snapshot, and with `turn`, the counter too.
+    pub async fn load(
         &self,
         connection: &mut PgConnection,
-        table: &Table,
-        keys: &[Value<'_>],
-        skip_locked: bool,
-    ) -> Result<Vec<R>, DbError> {
-        let mut arguments = PgArguments::default();
-        let wanted = unnest(&mut arguments, keys, table.key.len(), table.key.len())?;
-        let sql = format!(
-            "SELECT t.* FROM ({wanted}) v, LATERAL (SELECT {} FROM {}.{} WHERE {} LIMIT 1{}) t",
-            table.columns().join(", "),
-            self.schema,
-            table.name,
-            same_key(table),
-            if skip_locked {
-                " FOR NO KEY UPDATE SKIP LOCKED"
-            } else {
-                ""
-            },
-        );
-        let rows = sqlx::query_with(AssertSqlSafe(sql), arguments).fetch(connection);
-        Ok(collect(rows, usize::MAX).await?.rows)
+        turn: bool,
+        parts: &mut [Wanted<'_>],
+        pass: Pass,
+    ) -> Result<Option<Turn>, DbError> {
+        let statement = Statement::new(self.schema).load(turn, parts, pass)?;
+        let mut rows = statement.fetch(connection);
+        let mut sorter = Sorter::new(turn, parts, pass);
+        while let Some(row) = rows.try_next().await? {
+            sorter.take(&row)?;
+        }
+        Ok(sorter.turn)
     }
 
-    /// Writes every table in one round trip, and returns the number of rows updated.
+    /// Writes every table in one round trip. Outside a transaction, that commits it too.
     pub async fn write(
         &self,
         connection: &mut PgConnection,
+        turn: &Turn,
+        previous: i64,
         writes: &Writes<'_>,
-    ) -> Result<u64, DbError> {
-        let mut arguments = PgArguments::default();
-        let (mut steps, mut counts) = (Vec::new(), Vec::new());
-        for (step, write) in writes.0.iter().enumerate() {
-            let rows = unnest(
-                &mut arguments,
-                &write.values,
-                write.width(),
-                write.table.key.len(),
-            )?;
-            steps.push(format!("w{step} AS ({})", self.write_sql(write, &rows)));
-            if write.action == Action::Update {
-                counts.push(format!("(SELECT count(*) FROM w{step})"));
-            }
-        }
-        let sql = format!("WITH {} SELECT {}", steps.join(", "), counts.join(" + "));
-        let mut rows = sqlx::query_with(AssertSqlSafe(sql), arguments).fetch(connection);
-        let mut updated = 0;
-        while let Some(row) = rows.try_next().await? {
-            updated = row.try_get::<i64, _>(0)?.unsigned_abs();
-        }
-        Ok(updated)
-    }
-
-    fn write_sql(&self, write: &Write, rows: &str) -> String {
-        let table = write.table;
-        let name = format!("{}.{}", self.schema, table.name);
-        match write.action {
-            Action::Insert => format!("INSERT INTO {name} ({}) {rows}", table.columns().join(", ")),
-            // Going by `ctid` leaves the planner one index look-up a row as its only choice.
-            Action::Update => format!(
-                "UPDATE {name} t SET {} FROM ({rows}) v \
-                 WHERE t.ctid = (SELECT ctid FROM {name} WHERE {}) AND t.version = v.c{} RETURNING 1",
-                pairs(table.changing, ", ", |index, column| format!(
-                    "{column} = v.c{}",
-                    table.key.len() + index
-                )),
-                same_key(table),
-                write.width() - 1,
-            ),
+    ) -> Result<(), DbError> {
+        let statement = Statement::new(self.schema).write(turn, previous, writes)?;
+        // Its row is sent ahead of the commit. Only the end of the reply says that it is on disk.
+        match statement.fetch_all(connection).await?.len() {
+            0 => Err(DbError::overtaken()),
+            _ => Ok(()),
         }
     }
 }
 
 async fn prepare_session(connection: &mut PgConnection) -> sqlx::Result<()> {
     connection.execute(SESSION).await.map(drop)
-}
-
-fn same_key(table: &Table) -> String {
-    pairs(table.key, " AND ", |index, column| {
-        format!("{column} = v.c{index}")
-    })
-}
-
-/// Binds one array a column. In a select list they are read in step, and a short one is padded with NULL.
-///
-/// Most columns hold one value throughout a batch: its time, a state, a zero. Those go once, beside an
-/// empty array, which spares the server most of its decoding and keeps the statement's text the same.
-fn unnest(
-    arguments: &mut PgArguments,
-    values: &[Value],
-    width: usize,
-    keys: usize,
-) -> sqlx::Result<String> {
-    let (mut arrays, mut columns) = (Vec::new(), Vec::new());
-    for index in 0..width {
-        let column = Column::new(values, index, width, index >= keys);
-        let shared = column.shared();
-        arguments.add(column).map_err(sqlx::Error::Encode)?;
-        arrays.push(format!("unnest(${}) a{index}", arguments.len()));
-        columns.push(if index < keys {
-            format!("a{index} c{index}")
-        } else {
-            arguments.add(&*shared).map_err(sqlx::Error::Encode)?;
-            format!("coalesce(a{index}, ${}) c{index}", arguments.len())
-        });
-    }
-    Ok(format!(
-        "SELECT {} FROM (SELECT {}) a",
-        columns.join(", "),
-        arrays.join(", ")
-    ))
 }
 
 pub(super) fn classify(sqlstate: &str) -> DbErrorKind {

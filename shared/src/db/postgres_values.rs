@@ -9,11 +9,13 @@ use sqlx::{
     postgres::{PgArgumentBuffer, PgRow, PgTypeInfo, types::Oid},
 };
 
-use super::{Value, value::Source};
+use super::{Value, load::Place, value::Source};
 use crate::Timestamp;
 
 /// PostgreSQL counts time from the year 2000.
 const EPOCH: i64 = 946_684_800_000_000;
+const TID: Oid = Oid(27);
+const TID_ARRAY: Oid = Oid(1010);
 const TIMESTAMPTZ: Oid = Oid(1184);
 const TIMESTAMPTZ_ARRAY: Oid = Oid(1185);
 
@@ -33,6 +35,10 @@ impl Source for PgRow {
     }
 }
 
+pub(super) fn place(row: &PgRow, column: usize) -> sqlx::Result<Option<Place>> {
+    Ok(row.try_get_unchecked::<Option<_>, _>(column)?.map(Place))
+}
+
 impl Value<'_> {
     /// Hands the value's binary form to `write`, unless it is NULL.
     fn with_bytes<T>(&self, write: impl FnOnce(&[u8]) -> T) -> Option<T> {
@@ -40,6 +46,7 @@ impl Value<'_> {
             Self::Int(number) => write(&(*number)?.to_be_bytes()),
             Self::Time(time) => write(&(*time)?.0.saturating_sub(EPOCH).to_be_bytes()),
             Self::Text(text) => write(text.as_ref()?.as_bytes()),
+            Self::Place(place) => write(&(*place)?.0),
         })
     }
 
@@ -47,6 +54,7 @@ impl Value<'_> {
         match self {
             Self::Int(_) => <i64 as Type<Postgres>>::type_info(),
             Self::Time(_) => PgTypeInfo::with_oid(TIMESTAMPTZ),
+            Self::Place(_) => PgTypeInfo::with_oid(TID),
             Self::Text(_) => <str as Type<Postgres>>::type_info(),
         }
     }
@@ -97,6 +105,7 @@ impl<'a> Column<'a> {
             Some(value) if self.is_shared => Cow::Borrowed(value),
             Some(Value::Int(_)) => Cow::Owned(Value::Int(None)),
             Some(Value::Time(_)) => Cow::Owned(Value::Time(None)),
+            Some(Value::Place(_)) => Cow::Owned(Value::Place(None)),
             _ => Cow::Owned(Value::Text(None)),
         }
     }
@@ -141,6 +150,7 @@ impl Encode<'_, Postgres> for Column<'_> {
             Value::Int(_) => <[i64] as Type<Postgres>>::type_info(),
             Value::Time(_) => PgTypeInfo::with_oid(TIMESTAMPTZ_ARRAY),
             Value::Text(_) => Self::type_info(),
+            Value::Place(_) => PgTypeInfo::with_oid(TID_ARRAY),
         })
     }
 }

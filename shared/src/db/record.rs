@@ -5,7 +5,7 @@ use std::{
     hash::Hash,
 };
 
-use super::{DbError, Field, Row, Value};
+use super::{DbError, Field, Row, Value, load::Place};
 use crate::{Id, Item};
 
 /// Columns are listed, written and read in this order: `key`, `changing`, `fixed`.
@@ -20,6 +20,10 @@ pub struct Table {
 impl Table {
     pub fn columns(&self) -> Vec<&'static str> {
         [self.key, self.changing, self.fixed].concat()
+    }
+
+    pub(super) fn is_updated(&self) -> bool {
+        !self.changing.is_empty()
     }
 }
 
@@ -80,6 +84,13 @@ impl<A: Field + Send> FromRow for (A,) {
     }
 }
 
+/// How a row was found.
+#[derive(Clone, Copy)]
+pub(super) struct Loaded {
+    pub version: i64,
+    pub place: Option<Place>,
+}
+
 /// Everything that one commit writes.
 #[derive(Default)]
 pub struct Writes<'a>(pub(super) Vec<Write<'a>>);
@@ -95,7 +106,7 @@ pub(super) struct Write<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Action {
     Insert,
-    /// Each row is its `key` and `changing` columns, then the version that it must still have.
+    /// Each row is its `key` and `changing` columns, its place, and the version that it must still have.
     Update,
 }
 
@@ -107,21 +118,25 @@ impl<'a> Writes<'a> {
         });
     }
 
-    /// Each record comes with the version at which it was loaded.
-    pub fn update<R: Record>(&mut self, records: impl IntoIterator<Item = (&'a R, i64)>) {
+    pub(super) fn update<R: Record>(&mut self, records: impl IntoIterator<Item = (&'a R, Loaded)>) {
         self.add(
             R::TABLE,
             Action::Update,
             records,
             |(record, loaded), row| {
                 record.write(row);
-                row.push(loaded.into());
+                row.extend([Value::Place(loaded.place), loaded.version.into()]);
             },
         );
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub(super) fn updated_rows(&self) -> usize {
+        let updates = self.0.iter().filter(|write| write.action == Action::Update);
+        updates.map(|write| write.rows).sum()
     }
 
     fn add<T>(

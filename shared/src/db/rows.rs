@@ -5,7 +5,11 @@ use std::sync::Arc;
 use foldhash::{HashSet, fast::RandomState};
 use indexmap::IndexMap;
 
-use super::{Care, DbError, Keyed, Transaction, Writes};
+use super::{
+    DbError, Keyed, Row, Wanted, Writes,
+    load::{Pass, Place, Sink},
+    record::Loaded,
+};
 use crate::{Failure, Reason};
 
 pub struct Rows<R: Keyed> {
@@ -17,7 +21,7 @@ pub struct Rows<R: Keyed> {
 struct Slot<R> {
     row: Arc<R>,
     /// `None` for a row that this batch made.
-    loaded_version: Option<i64>,
+    loaded: Option<Loaded>,
     changed: bool,
 }
 
@@ -30,43 +34,46 @@ impl<R: Keyed> Default for Rows<R> {
     }
 }
 
+impl<R: Keyed> Sink for Rows<R> {
+    fn take(&mut self, row: &mut Row, place: Option<Place>, pass: Pass) -> Result<(), DbError> {
+        let record = R::read(row)?;
+        if pass == Pass::Survey && R::TABLE.is_updated() {
+            self.locked.insert(record.key().clone());
+            return Ok(());
+        }
+        if pass == Pass::Lock {
+            self.locked.remove(record.key());
+        }
+        self.keep(Arc::new(record), place);
+        Ok(())
+    }
+
+    fn met_locks(&self) -> bool {
+        !self.locked.is_empty()
+    }
+}
+
 impl<R: Keyed> Rows<R> {
-    /// Loads those of `keys` that are not here yet, with one statement.
-    pub async fn load(
-        &mut self,
-        transaction: &mut Transaction<'_>,
-        keys: Vec<&R::Key>,
-    ) -> Result<(), DbError> {
-        let wanted = keys
-            .into_iter()
-            .filter(|key| !self.slots.contains_key(*key));
+    /// Asks for those of `keys` that are not here yet.
+    pub fn want<'a>(&'a mut self, mut keys: Vec<&'a R::Key>) -> Wanted<'a> {
+        keys.retain(|key| !self.slots.contains_key(*key));
         // In key order, one look-up finds the pages of the last still in the processor's cache.
-        let mut keys: Vec<_> = wanted.collect();
         keys.sort_unstable();
         keys.dedup();
-        let mut rows: Vec<R> = transaction.load(keys, false).await?;
-        if transaction.care == Care::Thorough && !R::TABLE.changing.is_empty() {
-            let existing: Vec<_> = rows.iter().map(|row| row.key().clone()).collect();
-            rows = transaction.load(&existing, true).await?;
-            self.locked.extend(existing);
-            for row in &rows {
-                self.locked.remove(row.key());
-            }
-            transaction.met_locks |= !self.locked.is_empty();
-        }
-        self.slots.reserve(rows.len());
-        rows.into_iter().for_each(|row| self.assume(Arc::new(row)));
-        Ok(())
+        Wanted::new::<R>(keys, self)
     }
 
     /// Takes `row` as stored, unless it was loaded. Only for a row that will be changed, since the
     /// version check on that write is all that proves it current.
     pub fn assume(&mut self, row: Arc<R>) {
-        let loaded_version = Some(row.version());
-        let key = row.key().clone();
+        self.keep(row, None);
+    }
+
+    fn keep(&mut self, row: Arc<R>, place: Option<Place>) {
+        let (key, version) = (row.key().clone(), row.version());
         self.slots.entry(key).or_insert(Slot {
             row,
-            loaded_version,
+            loaded: Some(Loaded { version, place }),
             changed: false,
         });
     }
@@ -89,7 +96,7 @@ impl<R: Keyed> Rows<R> {
             None => {
                 let slot = Slot {
                     row: Arc::clone(&row),
-                    loaded_version: None,
+                    loaded: None,
                     changed: true,
                 };
                 self.slots.insert(row.key().clone(), slot);
@@ -110,11 +117,9 @@ impl<R: Keyed> Rows<R> {
     pub fn write<'a>(&'a self, writes: &mut Writes<'a>) {
         writes.update(
             self.changed_slots()
-                .filter_map(|slot| Some((&*slot.row, slot.loaded_version?))),
+                .filter_map(|slot| Some((&*slot.row, slot.loaded?))),
         );
-        let new = self
-            .changed_slots()
-            .filter(|slot| slot.loaded_version.is_none());
+        let new = self.changed_slots().filter(|slot| slot.loaded.is_none());
         writes.insert(new.map(|slot| &*slot.row));
     }
 

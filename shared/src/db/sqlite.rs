@@ -3,6 +3,7 @@
 use std::{fs::File, iter, str::FromStr, time::Duration};
 
 use anyhow::Context;
+use futures::TryStreamExt;
 use sqlx::{
     Arguments, AssertSqlSafe, ConnectOptions, Connection, Executor, Row as _, Sqlite,
     SqliteConnection, SqlitePool,
@@ -14,7 +15,8 @@ use sqlx::{
 };
 
 use super::{
-    DbError, DbErrorKind, FromRow, Query, READERS, Table, Turn, Value, Writes,
+    DbError, DbErrorKind, FromRow, Query, READERS, Row, Table, Turn, Value, Wanted, Writes,
+    load::Pass,
     query::{Fetched, collect, pairs},
     record::{Action, Write},
     value::Source,
@@ -125,31 +127,42 @@ impl Backend {
             .rows_affected())
     }
 
-    /// No row can be locked against the one writer, so there is nothing to skip.
-    pub async fn load<R: FromRow>(
+    /// The turn is never asked for, since every transaction begins by taking it. No row can be
+    /// locked against the one writer.
+    pub async fn load(
         &self,
         connection: &mut SqliteConnection,
-        table: &Table,
-        keys: &[Value<'_>],
-        _skip_locked: bool,
-    ) -> Result<Vec<R>, DbError> {
-        let (columns, name, same_key) = (table.columns().join(", "), table.name, same_key(table));
-        let mut loaded = Vec::new();
-        for (rows, keys) in runs(keys, table.key.len()) {
-            let list = list(rows, table.key.len());
-            let sql = format!("SELECT {columns} FROM ({list}) v CROSS JOIN {name} ON {same_key}");
-            let rows = statement(sql, keys)?.fetch(&mut *connection);
-            loaded.extend(collect(rows, usize::MAX).await?.rows);
+        _turn: bool,
+        parts: &mut [Wanted<'_>],
+        pass: Pass,
+    ) -> Result<Option<Turn>, DbError> {
+        for Wanted { table, keys, sink } in parts {
+            let (columns, name) = (table.columns().join(", "), table.name);
+            let (width, same_key) = (table.key.len(), same_key(table));
+            for (rows, keys) in runs(keys, width) {
+                let list = list(rows, width);
+                let sql =
+                    format!("SELECT {columns} FROM ({list}) v CROSS JOIN {name} ON {same_key}");
+                let mut rows = statement(sql, keys)?.fetch(&mut *connection);
+                while let Some(row) = rows.try_next().await? {
+                    sink.take(&mut Row::new(&row), None, pass)?;
+                }
+            }
         }
-        Ok(loaded)
+        Ok(None)
     }
 
-    /// Returns the number of rows updated.
     pub async fn write(
         &self,
         connection: &mut SqliteConnection,
+        turn: &Turn,
+        _previous: i64,
         writes: &Writes<'_>,
-    ) -> Result<u64, DbError> {
+    ) -> Result<(), DbError> {
+        let counter = sqlx::query("UPDATE counter SET version = ?, position = ?");
+        connection
+            .execute(counter.bind(turn.version).bind(turn.position))
+            .await?;
         let mut updated = 0;
         for write in &writes.0 {
             let width = write.width();
@@ -157,11 +170,15 @@ impl Backend {
                 let sql = write_sql(write, &list(rows, width));
                 let result = connection.execute(statement(sql, values)?).await?;
                 if write.action == Action::Update {
-                    updated += result.rows_affected();
+                    updated += result.rows_affected() as usize;
                 }
             }
         }
-        Ok(updated)
+        if updated != writes.updated_rows() {
+            let message = "a row no longer had the version loaded";
+            return Err(DbError::new(DbErrorKind::Raced, message));
+        }
+        Ok(())
     }
 }
 
@@ -223,6 +240,7 @@ fn statement(
             Value::Int(number) => arguments.add(number),
             Value::Time(time) => arguments.add(time.map(|time| time.0)),
             Value::Text(text) => arguments.add(text.as_deref()),
+            Value::Place(_) => arguments.add(None::<i64>),
         }
         .map_err(sqlx::Error::Encode)?;
     }

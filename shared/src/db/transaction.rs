@@ -1,12 +1,12 @@
-//! A write transaction. It starts by locking the service's counter row, so commits take turns across
-//! all replicas: what one loads cannot change before it commits, and feed positions are in commit order.
+//! A write transaction. Commits take turns at the service's counter row, across all replicas: none comes
+//! between another's load and its write, and feed positions are in commit order.
 
 use sqlx::Executor;
 use tokio::sync::MutexGuard;
 
 use super::{
-    Backend, Connection, Database, DbError, DbErrorKind, Fetched, FromRow, Keyed, Query, Record,
-    Row, Table, Value, Writes, bounded, key_values, record::Action,
+    Backend, Connection, Database, DbError, DbErrorKind, Fetched, FromRow, Query, Row, Wanted,
+    Writes, bounded, load::Pass,
 };
 use crate::Timestamp;
 
@@ -23,10 +23,11 @@ pub struct Turn {
 
 impl Turn {
     pub(super) fn only(mut fetched: Fetched<Self>) -> Result<Self, DbError> {
-        fetched
-            .rows
-            .pop()
-            .ok_or_else(|| DbError::rejected("the counter row is missing"))
+        fetched.rows.pop().ok_or_else(Self::missing)
+    }
+
+    fn missing() -> DbError {
+        DbError::rejected("the counter row is missing")
     }
 
     pub fn next_position(&mut self) -> i64 {
@@ -45,25 +46,16 @@ impl FromRow for Turn {
     }
 }
 
-impl Record for Turn {
-    const TABLE: &'static Table = &Table {
-        name: "counter",
-        key: &["id"],
-        changing: &["version", "position"],
-        fixed: &[],
-    };
-
-    fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
-        row.extend([1.into(), self.version.into(), self.position.into()]);
-    }
-}
-
-/// How much a transaction checks before it writes.
+/// How much a transaction makes sure of before it writes, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Care {
-    /// Takes no row locks, and leaves a row that its command brought along to the version check.
-    Usual,
-    /// Reads and locks every row, to learn which ones an outsider holds or has changed.
+    /// Loads without the turn, and takes it in the one statement that writes and commits, unless another
+    /// replica has had it since. That halves the round trips. On SQLite it is the same as `InTurn`.
+    Optimistic,
+    /// Waits for the turn before it loads.
+    InTurn,
+    /// Also reads and locks every row, even one that its command brought along, to learn which ones an
+    /// outsider holds or has changed.
     Thorough,
 }
 
@@ -75,9 +67,8 @@ pub struct Transaction<'d> {
     pub care: Care,
     /// A thorough load found a row that an outsider holds.
     pub met_locks: bool,
-    /// As this transaction will leave it.
-    pub turn: Turn,
-    previous_version: i64,
+    /// The counter as it was found. An optimistic transaction reads it with its first load.
+    last: Option<Turn>,
 }
 
 /// Runs `$work` on the connection, in whichever dialect it speaks.
@@ -107,18 +98,21 @@ impl Database {
                 Connection::Sqlite(bounded(backend.connect()).await?)
             }
         };
-        let last = run!(backend, &mut connection, |dialect, link| dialect
-            .begin(link))
-        .map_err(|error| {
-            match error.kind {
-                DbErrorKind::Disconnected => error,
-                // Whatever keeps the turn from us has nothing to do with any one command.
-                _ => error.unavailable(),
+        let care = match (care, backend) {
+            (Care::Optimistic, Backend::Sqlite(_)) => Care::InTurn,
+            _ => care,
+        };
+        let last = match care {
+            Care::Optimistic => None,
+            Care::InTurn | Care::Thorough => {
+                let taken = run!(backend, &mut connection, |dialect, link| dialect
+                    .begin(link));
+                Some(taken.map_err(|error| match error.kind {
+                    DbErrorKind::Disconnected => error,
+                    // Whatever keeps the turn from us has nothing to do with any one command.
+                    _ => error.unavailable(),
+                })?)
             }
-        })?;
-        let turn = Turn {
-            version: last.now.0.max(last.version + 1),
-            ..last
         };
         Ok(Transaction {
             backend,
@@ -126,52 +120,66 @@ impl Database {
             connection,
             care,
             met_locks: false,
-            turn,
-            previous_version: last.version,
+            last,
         })
     }
 }
 
 impl Transaction<'_> {
-    /// As [`Database::load`]. With `skip_locked`, it locks the rows, and leaves out any that it cannot.
-    pub(super) async fn load<'k, R: Keyed>(
-        &mut self,
-        keys: impl IntoIterator<Item = &'k R::Key>,
-        skip_locked: bool,
-    ) -> Result<Vec<R>, DbError> {
-        let keys = key_values(keys);
-        if keys.is_empty() {
-            return Ok(Vec::new());
+    pub async fn load<const N: usize>(&mut self, parts: [Wanted<'_>; N]) -> Result<(), DbError> {
+        let mut parts = Vec::from(parts);
+        parts.retain(|part| !part.keys.is_empty());
+        if self.care != Care::Thorough {
+            return self.fetch(&mut parts, Pass::Read).await;
         }
-        run!(self.backend, &mut self.connection, |dialect, link| dialect
-            .load(link, R::TABLE, &keys, skip_locked))
+        self.fetch(&mut parts, Pass::Survey).await?;
+        parts.retain(|part| part.table.is_updated());
+        self.fetch(&mut parts, Pass::Lock).await?;
+        self.met_locks |= parts.iter().any(|part| part.sink.met_locks());
+        Ok(())
+    }
+
+    /// The turn that this transaction will commit, before it has given out any position.
+    pub async fn turn(&mut self) -> Result<Turn, DbError> {
+        let last = self.last_turn().await?;
+        let version = last.now.0.max(last.version + 1);
+        Ok(Turn { version, ..last })
     }
 
     /// Writes the rows and commits. After an error of kind `Unavailable`, nobody knows whether it did.
-    pub async fn commit(mut self, writes: Writes<'_>) -> Result<(), DbError> {
-        if writes.is_empty() {
-            // What it read was committed already, so its answers stand even if this fails.
-            let _ = self.end("ROLLBACK").await;
-            return Ok(());
-        }
-        match self.write(writes).await {
+    pub async fn commit(mut self, turn: Turn, writes: Writes<'_>) -> Result<(), DbError> {
+        let outcome = match (writes.is_empty(), self.care) {
+            (true, Care::Optimistic) => self.check_not_overtaken().await,
+            (true, _) => {
+                // What it read was committed already, so its answers stand even if this fails.
+                let _ = self.end("ROLLBACK").await;
+                return Ok(());
+            }
+            (false, _) => self.write(turn, &writes).await,
+        };
+        match outcome {
             Ok(()) => self.end("COMMIT").await.map_err(DbError::unavailable),
             Err(error) => Err(self.abandon(error).await),
         }
     }
 
-    /// Runs each query and commits. Returns the number of rows that the last one changed.
+    /// Runs each query and commits, in a transaction that has the turn. Returns the number of rows that
+    /// the last one changed.
     pub async fn execute(mut self, queries: &[Query<'_>]) -> Result<u64, DbError> {
         let mut changed = 0;
-        for query in queries {
-            match run!(self.backend, &mut self.connection, |dialect, link| dialect
-                .execute(link, query))
-            {
-                Ok(rows) => changed = rows,
-                Err(error) => return Err(self.abandon(error).await),
+        let run_all = async {
+            for query in queries {
+                changed = run!(self.backend, &mut self.connection, |dialect, link| dialect
+                    .execute(link, query))?;
             }
+            // Another replica may be optimistic about these rows.
+            let turn = self.turn().await?;
+            self.write(turn, &Writes::default()).await
+        };
+        match run_all.await {
+            Ok(()) => self.end("COMMIT").await.map(|()| changed),
+            Err(error) => Err(self.abandon(error).await),
         }
-        self.end("COMMIT").await.map(|()| changed)
     }
 
     /// Rolls back after `error`, and keeps the connection only if it is still sound. No failed statement
@@ -186,29 +194,47 @@ impl Transaction<'_> {
         error
     }
 
-    /// Writes the rows and the counter, and checks that every update found the version that it loaded.
-    async fn write(&mut self, writes: Writes<'_>) -> Result<(), DbError> {
-        let turn = self.turn;
-        let mut writes = writes;
-        writes.update([(&turn, self.previous_version)]);
-        let updates = writes
-            .0
-            .iter()
-            .filter(|write| write.action == Action::Update);
-        let expected = updates.map(|write| write.rows as u64).sum::<u64>();
-        let updated = run!(self.backend, &mut self.connection, |dialect, link| dialect
-            .write(link, &writes))?;
-        if updated != expected {
-            let message = format!("only {updated} of {expected} rows still had the version loaded");
-            return Err(DbError::new(DbErrorKind::Raced, message));
+    async fn fetch(&mut self, parts: &mut [Wanted<'_>], pass: Pass) -> Result<(), DbError> {
+        let with_turn = self.last.is_none();
+        if with_turn || !parts.is_empty() {
+            let found = run!(self.backend, &mut self.connection, |dialect, link| dialect
+                .load(link, with_turn, parts, pass))?;
+            self.last = Some(self.last.or(found).ok_or_else(Turn::missing)?);
         }
         Ok(())
     }
 
+    async fn last_turn(&mut self) -> Result<Turn, DbError> {
+        self.fetch(&mut [], Pass::Read).await?;
+        self.last.ok_or_else(Turn::missing)
+    }
+
+    /// Its loads may have had different snapshots, and no write is there to prove that they agree.
+    async fn check_not_overtaken(&mut self) -> Result<(), DbError> {
+        let first = self.last.take().map(|turn| turn.version);
+        if first != Some(self.last_turn().await?.version) {
+            return Err(DbError::overtaken());
+        }
+        Ok(())
+    }
+
+    async fn write(&mut self, turn: Turn, writes: &Writes<'_>) -> Result<(), DbError> {
+        let previous = self.last_turn().await?.version;
+        let written = run!(self.backend, &mut self.connection, |dialect, link| dialect
+            .write(link, &turn, previous, writes));
+        written.map_err(|error| match (error.kind, self.care) {
+            // That statement was the commit.
+            (DbErrorKind::Disconnected, Care::Optimistic) => error.unavailable(),
+            _ => error,
+        })
+    }
+
     async fn end(mut self, sql: &'static str) -> Result<(), DbError> {
-        run!(self.backend, &mut self.connection, |_, link| async {
-            link.execute(sql).await.map(drop)
-        })?;
+        if self.care != Care::Optimistic {
+            run!(self.backend, &mut self.connection, |_, link| async {
+                link.execute(sql).await.map(drop)
+            })?;
+        }
         *self.home = Some(self.connection);
         Ok(())
     }

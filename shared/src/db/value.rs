@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt, str::FromStr};
 use opentelemetry::TraceId;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::DbError;
+use super::{DbError, load::Place};
 use crate::{Id, Timestamp};
 
 /// `None` is a NULL of that type.
@@ -14,6 +14,7 @@ pub enum Value<'a> {
     Int(Option<i64>),
     Time(Option<Timestamp>),
     Text(Option<Cow<'a, str>>),
+    Place(Option<Place>),
 }
 
 impl Value<'_> {
