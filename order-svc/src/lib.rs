@@ -63,7 +63,7 @@ async fn wire(host: &Host, inventory: InventoryConfig) -> anyhow::Result<rpc::Or
     prune::start(host, store::sweeps::prune_failed);
     Ok(rpc::OrderApi {
         saga: saga::Saga::start(host, writer, inventory),
-        creations: Lookup::start(database.clone(), tasks),
+        requests: Lookup::start(database.clone(), tasks),
         database: database.clone(),
         orders,
         feed,

@@ -8,6 +8,7 @@ use crate::{
     access::Call,
     db::{DbError, FromRow, Keyed, Record, Row, Rows, Table, Value},
     input,
+    lookup::Cacheable,
 };
 
 /// A request's id, and what binds it to its caller, call and content.
@@ -36,7 +37,7 @@ impl RequestId {
     }
 
     /// Refuses a request whose id was first used with another fingerprint.
-    pub fn check(&self, first: i64) -> Result<(), Failure> {
+    fn check(&self, first: i64) -> Result<(), Failure> {
         if self.fingerprint != first {
             return Err(Failure::reused("request_id", &self.id));
         }
@@ -57,9 +58,17 @@ pub(crate) fn digest(parts: &[&[u8]]) -> [u8; 8] {
 /// A request that has been carried out.
 pub struct Request {
     id: RequestId,
-    /// What a repeat cannot learn from the resource, as JSON.
+    /// What a repeat cannot learn from the resource that it names.
     pub outcome: Option<Id>,
-    create_time: Timestamp,
+    create_time: Option<Timestamp>,
+}
+
+/// How long a request is remembered.
+pub enum Kept {
+    /// For the retention period.
+    From(Timestamp),
+    /// Until whoever deletes what it made deletes it too.
+    WithItsOutcome,
 }
 
 impl Rows<Request> {
@@ -71,11 +80,14 @@ impl Rows<Request> {
             .transpose()
     }
 
-    pub fn remember(&mut self, id: &RequestId, outcome: Option<Id>, now: Timestamp) {
+    pub fn remember(&mut self, id: &RequestId, outcome: Option<Id>, kept: Kept) {
         self.put(Request {
             id: id.clone(),
             outcome,
-            create_time: now,
+            create_time: match kept {
+                Kept::From(now) => Some(now),
+                Kept::WithItsOutcome => None,
+            },
         });
     }
 }
@@ -86,6 +98,7 @@ impl Record for Request {
         key: &["request_id"],
         changing: &[],
         fixed: &["fingerprint", "outcome", "create_time"],
+        derived: &[],
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
@@ -109,7 +122,7 @@ impl FromRow for Request {
                 fingerprint: row.get()?,
             },
             outcome: row.optional()?,
-            create_time: row.get()?,
+            create_time: row.optional()?,
         })
     }
 }
@@ -121,6 +134,8 @@ impl Keyed for Request {
         &self.id.id
     }
 }
+
+impl Cacheable for Request {}
 
 #[cfg(test)]
 mod tests {

@@ -69,6 +69,10 @@ async fn only_old_ids_and_failures_that_left_no_trace_are_pruned(on: Backend) {
     );
     // An order's own row is its first event.
     assert_eq!(rows(Service::Orders, "events").await, 2 + 2 + 1);
+    until("only the orders' request ids to be left", || async {
+        rows(Service::Orders, "requests").await == 3
+    })
+    .await;
     assert_eq!(
         api.create_order(purchase).await.unwrap().order_id,
         cancelled.order_id

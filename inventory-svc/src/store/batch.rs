@@ -11,7 +11,7 @@ use tandem_shared::{
     db::{DbError, Rows, Transaction, Turn, Writes},
     feed::Feed,
     lookup::Lookup,
-    requests::{Request, RequestId},
+    requests::{Kept, Request, RequestId},
 };
 
 use super::{Command, CountOutcome, Counts, Operation, Posted, Reply};
@@ -159,7 +159,8 @@ impl Batch {
                     .set_versions(movement.stock.version - 1, movement.stock.version);
                 self.post(movement, context.turn);
             }
-            self.requests.remember(request, None, context.cause.now);
+            self.requests
+                .remember(request, None, Kept::From(context.cause.now));
         }
         self.current(item).map(Reply::Stock)
     }
@@ -239,7 +240,7 @@ impl Batch {
             self.requests.remember(
                 request,
                 serde_json::to_string(&outcomes).ok().map(Id::from),
-                context.cause.now,
+                Kept::From(context.cause.now),
             );
         }
         Ok(Reply::Counts(results))

@@ -21,6 +21,7 @@ impl Record for Stock {
             "last_actor",
         ],
         fixed: &[],
+        derived: &[],
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
@@ -84,7 +85,6 @@ impl Record for Reservation {
         name: "reservations",
         key: &["reservation_id"],
         changing: &[
-            "state",
             "version",
             "lines",
             "owner_version",
@@ -92,12 +92,12 @@ impl Record for Reservation {
             "update_time",
         ],
         fixed: &["owner", "refusal", "first_position", "create_time"],
+        derived: &["state"],
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
         row.extend([
             (&self.id).into(),
-            <&str>::from(self.state()).into(),
             self.version.into(),
             Value::json(Some(&self.lines)),
             self.owner_version.into(),
@@ -114,15 +114,16 @@ impl Record for Reservation {
             self.create_time.into(),
         ]);
     }
+
+    fn write_derived<'a>(&'a self, row: &mut Vec<Value<'a>>) {
+        row.push(<&str>::from(self.state()).into());
+    }
 }
 
 impl FromRow for Reservation {
     fn read(row: &mut Row) -> Result<Self, DbError> {
-        let id = row.get()?;
-        // The state follows from the rest, and is stored for its index.
-        row.skip(1);
         Ok(Self {
-            id,
+            id: row.get()?,
             version: row.get()?,
             lines: row.get::<Json<_>>()?.0,
             owner_version: row.get()?,
@@ -178,6 +179,7 @@ impl Record for Posted {
             "caller",
             "trace_id",
         ],
+        derived: &[],
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {

@@ -24,14 +24,13 @@ CREATE TABLE orders (
     paid           bigint NOT NULL,
     refunded       bigint NOT NULL CHECK (refunded <= paid),
     refund_due     bigint NOT NULL,
-    fingerprint    bigint NOT NULL, -- of the CreateOrder request
     pay_by         timestamptz NOT NULL,
     create_time    timestamptz NOT NULL,
     update_time    timestamptz NOT NULL,
     order_id       text COLLATE "C" PRIMARY KEY, -- sorts in commit order
     stage          text COLLATE "C" NOT NULL,    -- `state`, but OPEN for CREATING and AWAITING_PAYMENT
     state          text COLLATE "C" NOT NULL,
-    request_id     text COLLATE "C" NOT NULL UNIQUE,
+    request_id     text COLLATE "C" NOT NULL,
     customer_id    text COLLATE "C" NOT NULL,
     currency       text NOT NULL,
     caller         text NOT NULL, -- that made it
@@ -86,11 +85,11 @@ CREATE TABLE transfers (
     PRIMARY KEY (direction, provider_reference)
 );
 
--- Of every call but CreateOrder, whose id is in `orders`.
+-- A CreateOrder has its order's id as its outcome, and no time: it is kept for as long as the order.
 CREATE TABLE requests (
     fingerprint bigint NOT NULL,
-    create_time timestamptz NOT NULL,
+    create_time timestamptz,
     request_id  text COLLATE "C" PRIMARY KEY,
     outcome     text
 );
-CREATE INDEX requests_to_prune ON requests (create_time);
+CREATE INDEX requests_to_prune ON requests (create_time) WHERE create_time IS NOT NULL;

@@ -13,8 +13,7 @@ CREATE TABLE orders (
     version        INTEGER NOT NULL,
     stage          TEXT NOT NULL,    -- `state`, but OPEN for CREATING and AWAITING_PAYMENT
     state          TEXT NOT NULL,
-    request_id     TEXT NOT NULL UNIQUE,
-    fingerprint    INTEGER NOT NULL, -- of the CreateOrder request
+    request_id     TEXT NOT NULL,
     customer_id    TEXT NOT NULL,
     currency       TEXT NOT NULL,
     fees           INTEGER NOT NULL,
@@ -77,11 +76,11 @@ CREATE TABLE transfers (
     PRIMARY KEY (direction, provider_reference)
 ) STRICT, WITHOUT ROWID;
 
--- Of every call but CreateOrder, whose id is in `orders`.
+-- A CreateOrder has its order's id as its outcome, and no time: it is kept for as long as the order.
 CREATE TABLE requests (
     request_id  TEXT PRIMARY KEY,
     fingerprint INTEGER NOT NULL,
-    create_time INTEGER NOT NULL,
+    create_time INTEGER,
     outcome     TEXT
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX requests_to_prune ON requests (create_time);
+CREATE INDEX requests_to_prune ON requests (create_time) WHERE create_time IS NOT NULL;

@@ -1,7 +1,7 @@
 //! An order, what follows from it, and the checks that every change shares.
 
 use serde::{Deserialize, Serialize};
-use tandem_shared::{Failure, Id, Item, Reason, Timestamp, is_zero, requests::RequestId};
+use tandem_shared::{Failure, Id, Item, Reason, Timestamp, is_zero};
 
 use super::{EventKind, Pending, Return};
 
@@ -46,7 +46,7 @@ pub struct Order {
     pub last_actor: Id,
     pub last_event: EventKind,
     pub update_time: Timestamp,
-    pub request: RequestId,
+    pub request_id: Id,
     pub customer_id: Id,
     pub currency: Id,
     pub fees: i64,

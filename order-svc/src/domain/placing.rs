@@ -88,7 +88,7 @@ impl NewOrder {
             last_actor: cause.caller.clone(),
             last_event: EventKind::Requested,
             update_time: cause.now,
-            request,
+            request_id: request.id,
             customer_id,
             currency,
             fees,

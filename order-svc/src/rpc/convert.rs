@@ -39,7 +39,7 @@ impl From<&Order> for proto::Order {
             order_id: order.id.to_string(),
             version: order.version,
             state: proto::OrderState::from(order.state).into(),
-            request_id: order.request.id.to_string(),
+            request_id: order.request_id.to_string(),
             customer_id: order.customer_id.to_string(),
             lines: order.lines.iter().map(line).collect(),
             currency: order.currency.to_string(),

@@ -17,7 +17,7 @@ use tandem_shared::{
     feed::Feed,
     lookup::{Freshness, Lookup},
     page::Page,
-    requests::RequestId,
+    requests::{self, RequestId},
     server::{Answer, respond},
     telemetry::Throttle,
 };
@@ -26,14 +26,14 @@ use tonic::{Request, Status};
 use crate::{
     domain::{Order, unknown_order},
     saga::{Saga, name_order},
-    store::{Command, Creation, OrderKey, Posted, Reply, listings},
+    store::{Command, OrderKey, Posted, Reply, listings},
 };
 
 pub struct OrderApi {
     pub saga: Arc<Saga>,
     pub database: Database,
     pub orders: Arc<Lookup<Order>>,
-    pub creations: Arc<Lookup<Creation>>,
+    pub requests: Arc<Lookup<requests::Request>>,
     pub feed: Arc<Feed<Posted>>,
 }
 
@@ -93,15 +93,13 @@ impl OrderService for OrderApi {
             Key::OrderId(id) => (OrderKey::order(parse::order_id(&id)?), allowed),
             Key::PaymentId(id) => (parse::payment_key(&id)?, Freshness::current()),
             Key::RequestId(id) => {
-                let creation = self
-                    .creations
+                let request = self
+                    .requests
                     .get(RequestId::parse(&id)?, Freshness::current())
                     .await?;
-                let creation = creation.ok_or_else(|| unknown_order("request_id", &id))?;
-                (
-                    OrderKey::order(creation.order_id.clone()),
-                    Freshness::current(),
-                )
+                let made = request.and_then(|request| request.outcome.clone());
+                let order_id = made.ok_or_else(|| unknown_order("request_id", &id))?;
+                (OrderKey::order(order_id), Freshness::current())
             }
         };
         respond(self.find(key, freshness).await?.as_ref().into())

@@ -9,10 +9,10 @@ use tandem_shared::{
     db::{Care, DbError, Rows, Transaction, Writes},
     feed::Feed,
     lookup::Lookup,
-    requests::{Request, RequestId},
+    requests::{Kept, Request, RequestId},
 };
 
-use super::{Change, Command, Creation, Money, OrderKey, Outlook, Posted, Reply};
+use super::{Change, Command, Money, OrderKey, Outlook, Posted, Reply};
 use crate::domain::{
     EventKind, InventoryAnswer, NewOrder, Order, Step, Transfer, ids, unknown_order,
 };
@@ -25,8 +25,7 @@ pub struct Orders {
 #[derive(Default)]
 pub struct Batch {
     orders: Rows<Order>,
-    /// A view of `orders`, so never written.
-    creations: Rows<Creation>,
+    /// Only a CreateOrder's has an outcome: the id of its order.
     requests: Rows<Request>,
     transfers: Rows<Transfer>,
     events: Vec<Posted>,
@@ -82,20 +81,20 @@ impl Store for Orders {
         let mut batch = Batch::default();
         let Batch {
             orders,
-            creations,
             requests,
             transfers,
             ..
         } = &mut batch;
         transaction
             .load([
-                requests.want(request_ids.clone()),
-                creations.want(request_ids),
+                requests.want(request_ids),
                 transfers.want(references),
                 orders.want(order_ids),
             ])
             .await?;
-        let repeated = creations.iter().map(|creation| &creation.order_id);
+        let repeated = requests
+            .iter()
+            .filter_map(|request| request.outcome.as_ref());
         transaction.load([orders.want(repeated.collect())]).await?;
         brought
             .into_iter()
@@ -221,11 +220,11 @@ impl Batch {
         outlook: &Outlook,
         context: &mut Context,
     ) -> Result<Arc<Order>, Failure> {
-        // An id that another call has used never has this fingerprint.
-        self.requests.repeated(&new.request)?;
-        if let Some(earlier) = self.creations.get(&new.request.id)? {
-            let order = self.order(&earlier.order_id, context)?;
-            return new.request.check(order.request.fingerprint).map(|()| order);
+        if let Some(earlier) = self.requests.repeated(&new.request)? {
+            return self.order(
+                earlier.outcome.as_ref().ok_or_else(Failure::internal)?,
+                context,
+            );
         }
         let refusal = match outlook {
             Outlook::WorthReserving => None,
@@ -240,10 +239,8 @@ impl Batch {
         context
             .commit
             .set(|| [KeyValue::new("tandem.order.id", id.to_string())]);
-        self.creations.put(Creation {
-            request_id: new.request.id.clone(),
-            order_id: id.clone(),
-        });
+        self.requests
+            .remember(&new.request, Some(id.clone()), Kept::WithItsOutcome);
         let order = new.create(id, context.call.trace.traceparent().into(), &context.cause);
         Ok(
             match refusal.and_then(|refusal| order.conclude(&refusal, &context.cause)) {
@@ -263,16 +260,14 @@ impl Batch {
         change: &Change,
         context: &mut Context,
     ) -> Result<Reply, Failure> {
-        if self.creations.get(&request.id)?.is_some() {
-            return Err(Failure::reused("request_id", &request.id));
-        }
         if self.requests.repeated(request)?.is_some() {
             return self.order(order_id, context).map(Reply::from);
         }
         let reply = self.advance(order_id, context, |order, context| {
             change.decide(order, &context.cause).map(Some)
         })?;
-        self.requests.remember(request, None, context.cause.now);
+        self.requests
+            .remember(request, None, Kept::From(context.cause.now));
         Ok(reply)
     }
 

@@ -12,7 +12,7 @@ use tandem_shared::db::Schema;
 
 pub use batch::Orders;
 pub use command::{Change, Command, Money, OrderKey, Outlook, Reply};
-pub use tables::{Creation, Posted};
+pub use tables::Posted;
 
 pub const SCHEMA: Schema = Schema {
     name: "tandem_orders",

@@ -15,13 +15,13 @@ use crate::domain::State;
 const HISTORY: [&str; 2] = [
     "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000) \
      INSERT INTO @orders (order_id, request_id, customer_id, stage, state, refund_due, open_return_id, pending_since, retry_at, \
-         version, fees, total, paid, refunded, fingerprint, pay_by, create_time, update_time, currency, caller, traceparent, last_actor, last_event, lines, note) \
+         version, fees, total, paid, refunded, pay_by, create_time, update_time, currency, caller, traceparent, last_actor, last_event, lines, note) \
      SELECT 'ord_' || (100000 + i), 'q' || i, 'c' || (i % 3000), \
          CASE WHEN i % 20 = 0 THEN 'OPEN' WHEN i < 6000 THEN 'SHIPPED' ELSE 'FAILED' END, \
          CASE WHEN i % 20 = 0 THEN 'AWAITING_PAYMENT' WHEN i < 6000 THEN 'SHIPPED' ELSE 'FAILED' END, \
          CASE WHEN i % 101 = 0 THEN 1 ELSE 0 END, CASE WHEN i % 103 = 0 THEN 'ret' END, \
          CASE WHEN i % 107 = 0 THEN NOW END, CASE WHEN i % 107 = 0 THEN NOW END, \
-         2, 0, 0, 0, 0, 0, NOW, NOW, NOW, '', '', '', '', '', '[]', '' FROM n",
+         2, 0, 0, 0, 0, NOW, NOW, NOW, '', '', '', '', '', '[]', '' FROM n",
     "INSERT INTO @events (order_id, version, position, kind, state, refund_due, time, customer_id, currency, caller, trace_id) \
      SELECT order_id, 2, row_number() OVER (), 'PLACED', state, 0, NOW, '', '', '', '' FROM @orders",
 ];

@@ -109,23 +109,30 @@ pub fn backlog() -> Query<'static> {
     )
 }
 
-/// Failed orders that never had a payment and have nothing pending, with their events.
+/// Failed orders that never had a payment and have nothing pending, with their events and request ids.
 pub fn prune_failed(before: Timestamp) -> Vec<Query<'static>> {
     // Ids follow time, so the oldest come first, and the rest need not be looked at.
     let oldest = in_stage(
-        Query::new("SELECT order_id, create_time FROM @orders"),
+        Query::new("SELECT order_id, request_id, create_time FROM @orders"),
         State::Failed,
         "",
     )
     .sql("AND paid = 0 AND pending IS NULL ORDER BY stage, order_id")
     .limit(prune::CHUNK);
-    let old = Query::new("SELECT order_id FROM (")
-        .append(oldest)
-        .sql(") oldest WHERE create_time < ?")
-        .bind(before);
+    let old = |select| {
+        Query::new(select)
+            .sql("FROM (")
+            .append(oldest.clone())
+            .sql(") oldest WHERE create_time < ?")
+            .bind(before)
+    };
     vec![
-        prune::delete("DELETE FROM @events WHERE order_id", old.clone()),
-        prune::delete("DELETE FROM @orders WHERE order_id", old),
+        prune::delete("DELETE FROM @events WHERE order_id", old("SELECT order_id")),
+        prune::delete(
+            "DELETE FROM @requests WHERE request_id",
+            old("SELECT request_id"),
+        ),
+        prune::delete("DELETE FROM @orders WHERE order_id", old("SELECT order_id")),
     ]
 }
 

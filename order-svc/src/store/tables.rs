@@ -5,7 +5,6 @@ use tandem_shared::{
     db::{DbError, FromRow, Json, Key, Keyed, Named, Record, Row, Table, Value},
     feed::{Cursor, FeedEntry},
     lookup::Cacheable,
-    requests::RequestId,
 };
 
 use crate::domain::{Details, Event, Line, Order, Reference, Return, State, Transfer, Units};
@@ -23,11 +22,6 @@ impl Record for Order {
         name: "orders",
         key: &["order_id"],
         changing: &[
-            "stage",
-            "refund_due",
-            "open_return_id",
-            "pending_since",
-            "retry_at",
             "version",
             "state",
             "lines",
@@ -45,7 +39,6 @@ impl Record for Order {
         ],
         fixed: &[
             "request_id",
-            "fingerprint",
             "customer_id",
             "currency",
             "fees",
@@ -54,17 +47,18 @@ impl Record for Order {
             "traceparent",
             "create_time",
         ],
+        derived: &[
+            "stage",
+            "refund_due",
+            "open_return_id",
+            "pending_since",
+            "retry_at",
+        ],
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
-        let pending = self.pending.as_ref();
         row.extend([
             (&self.id).into(),
-            stage(self.state).into(),
-            self.refund_due().into(),
-            self.open_return().map(|open| &open.return_id).into(),
-            pending.map(|pending| pending.since).into(),
-            pending.map(|pending| pending.retry_at).into(),
             self.version.into(),
             <&str>::from(self.state).into(),
             Value::json(Some(&self.lines)),
@@ -75,7 +69,7 @@ impl Record for Order {
             (&self.note).into(),
             Value::json(Some(&self.returns).filter(|returns| !returns.is_empty())),
             Value::json(self.failure.as_ref()),
-            Value::json(pending),
+            Value::json(self.pending.as_ref()),
             (&self.last_actor).into(),
             <&str>::from(self.last_event).into(),
             self.update_time.into(),
@@ -84,8 +78,7 @@ impl Record for Order {
 
     fn write_fixed<'a>(&'a self, row: &mut Vec<Value<'a>>) {
         row.extend([
-            (&self.request.id).into(),
-            self.request.fingerprint.into(),
+            (&self.request_id).into(),
             (&self.customer_id).into(),
             (&self.currency).into(),
             self.fees.into(),
@@ -95,15 +88,23 @@ impl Record for Order {
             self.create_time.into(),
         ]);
     }
+
+    fn write_derived<'a>(&'a self, row: &mut Vec<Value<'a>>) {
+        let pending = self.pending.as_ref();
+        row.extend([
+            stage(self.state).into(),
+            self.refund_due().into(),
+            self.open_return().map(|open| &open.return_id).into(),
+            pending.map(|pending| pending.since).into(),
+            pending.map(|pending| pending.retry_at).into(),
+        ]);
+    }
 }
 
 impl FromRow for Order {
     fn read(row: &mut Row) -> Result<Self, DbError> {
-        let id = row.get()?;
-        // These follow from the rest, and are stored for their indexes.
-        row.skip(5);
         Ok(Self {
-            id,
+            id: row.get()?,
             version: row.get()?,
             state: row.get::<Named<_>>()?.0,
             lines: row.get::<Json<_>>()?.0,
@@ -118,10 +119,7 @@ impl FromRow for Order {
             last_actor: row.get()?,
             last_event: row.get::<Named<_>>()?.0,
             update_time: row.get()?,
-            request: RequestId {
-                id: row.get()?,
-                fingerprint: row.get()?,
-            },
+            request_id: row.get()?,
             customer_id: row.get()?,
             currency: row.get()?,
             fees: row.get()?,
@@ -170,44 +168,6 @@ impl Cacheable for Order {
     }
 }
 
-/// An order, as found by the request that made it.
-pub struct Creation {
-    pub request_id: Id,
-    pub order_id: Id,
-}
-
-impl Record for Creation {
-    const TABLE: &'static Table = &Table {
-        name: "orders",
-        key: &["request_id"],
-        changing: &[],
-        fixed: &["order_id"],
-    };
-
-    fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
-        self.request_id.write(row);
-    }
-}
-
-impl FromRow for Creation {
-    fn read(row: &mut Row) -> Result<Self, DbError> {
-        Ok(Self {
-            request_id: row.get()?,
-            order_id: row.get()?,
-        })
-    }
-}
-
-impl Keyed for Creation {
-    type Key = Id;
-
-    fn key(&self) -> &Id {
-        &self.request_id
-    }
-}
-
-impl Cacheable for Creation {}
-
 /// An event, and its place in the feed if it has one.
 pub struct Posted {
     pub position: Option<i64>,
@@ -232,6 +192,7 @@ impl Record for Posted {
             "details",
             "position",
         ],
+        derived: &[],
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
@@ -297,6 +258,7 @@ impl Record for Transfer {
         key: &["direction", "provider_reference"],
         changing: &[],
         fixed: &["order_id", "amount", "outcome", "time"],
+        derived: &[],
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {

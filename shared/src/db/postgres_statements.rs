@@ -92,10 +92,12 @@ impl Statement {
             self.bind(previous)?,
         );
         let mut missed = self.bind(writes.updated_rows() as i64)?;
+        // A lone command is spared the cost of setting up arrays.
+        let is_lone = writes.0.iter().all(|write| write.rows == 1);
         for (step, write) in writes.0.iter().enumerate() {
-            let rows = match write.rows {
-                1 => self.one_row(&write.values)?,
-                _ => self.unnest(&write.values, write.width(), write.table.key.len())?,
+            let rows = match is_lone {
+                true => self.one_row(&write.values)?,
+                false => self.unnest(&write.values, write.width(), write.table.key.len())?,
             };
             let rows = format!("{rows} WHERE EXISTS (TABLE turn)");
             sql += &format!(", w{step} AS ({})", self.write_sql(write, &rows));
@@ -118,14 +120,14 @@ impl Statement {
         let table = write.table;
         let name = format!("{}.{}", self.schema, table.name);
         match write.action {
-            Action::Insert => format!("INSERT INTO {name} ({}) {rows}", table.columns().join(", ")),
+            Action::Insert => format!("INSERT INTO {name} ({}) {rows}", write.column_list()),
             // Going by `ctid` leaves the planner no choice. The key is compared as well, in a way that
             // no index serves, since a rewrite of the table may have put another row in that place.
             Action::Update => format!(
                 "UPDATE {name} t SET {} FROM ({rows}) v \
                  WHERE t.ctid = coalesce(v.c{}, (SELECT ctid FROM {name} WHERE {})) \
                  AND t.version = v.c{} AND {} RETURNING 1",
-                pairs(table.changing, ", ", |index, column| format!(
+                pairs(&write.columns, ", ", |index, column| format!(
                     "{column} = v.c{}",
                     table.key.len() + index
                 )),

@@ -3,21 +3,26 @@
 use std::{
     fmt::{self, Debug, Display},
     hash::Hash,
+    sync::Arc,
 };
 
 use super::{DbError, Field, Row, Value, load::Place};
 use crate::{Id, Item};
 
-/// Columns are listed, written and read in this order: `key`, `changing`, `fixed`.
+/// Columns are listed, written and read in the order of these fields.
 pub struct Table {
     pub name: &'static str,
     pub key: &'static [&'static str],
     /// What an update writes. It must include `version`, unless the table is only ever inserted into.
     pub changing: &'static [&'static str],
     pub fixed: &'static [&'static str],
+    /// Follow from the rest, and are stored for their indexes. They are never read, and written only
+    /// when they change, since SQLite would rewrite their index entries regardless.
+    pub derived: &'static [&'static str],
 }
 
 impl Table {
+    /// Those that are read.
     pub fn columns(&self) -> Vec<&'static str> {
         [self.key, self.changing, self.fixed].concat()
     }
@@ -39,6 +44,8 @@ pub trait Record: FromRow + Sync + 'static {
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>);
 
     fn write_fixed<'a>(&'a self, _row: &mut Vec<Value<'a>>) {}
+
+    fn write_derived<'a>(&'a self, _row: &mut Vec<Value<'a>>) {}
 }
 
 /// A record that is loaded by its key.
@@ -84,10 +91,9 @@ impl<A: Field + Send> FromRow for (A,) {
     }
 }
 
-/// How a row was found.
-#[derive(Clone, Copy)]
-pub(super) struct Loaded {
-    pub version: i64,
+/// A row as it was found.
+pub(super) struct Loaded<R> {
+    pub row: Arc<R>,
     pub place: Option<Place>,
 }
 
@@ -98,6 +104,8 @@ pub struct Writes<'a>(pub(super) Vec<Write<'a>>);
 pub(super) struct Write<'a> {
     pub table: &'static Table,
     pub action: Action,
+    /// Those that follow the key.
+    pub columns: Vec<&'static str>,
     pub rows: usize,
     /// Row after row.
     pub values: Vec<Value<'a>>,
@@ -106,28 +114,60 @@ pub(super) struct Write<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Action {
     Insert,
-    /// Each row is its `key` and `changing` columns, its place, and the version that it must still have.
+    /// Each row ends with its place, and the version that it must still have.
     Update,
 }
 
 impl<'a> Writes<'a> {
     pub fn insert<R: Record>(&mut self, records: impl IntoIterator<Item = &'a R>) {
-        self.add(R::TABLE, Action::Insert, records, |record, row| {
-            record.write(row);
-            record.write_fixed(row);
-        });
-    }
-
-    pub(super) fn update<R: Record>(&mut self, records: impl IntoIterator<Item = (&'a R, Loaded)>) {
+        let Table {
+            changing,
+            fixed,
+            derived,
+            ..
+        } = *R::TABLE;
+        let columns = [changing, fixed, derived];
         self.add(
             R::TABLE,
-            Action::Update,
+            Action::Insert,
+            &columns,
             records,
-            |(record, loaded), row| {
+            |record, row| {
                 record.write(row);
-                row.extend([Value::Place(loaded.place), loaded.version.into()]);
+                record.write_fixed(row);
+                record.write_derived(row);
             },
         );
+    }
+
+    pub(super) fn update<R: Keyed>(
+        &mut self,
+        records: impl Iterator<Item = (&'a R, &'a Loaded<R>)>,
+    ) {
+        let (mut now, mut before) = (Vec::new(), Vec::new());
+        let (reindexed, rest): (Vec<_>, Vec<_>) = records.partition(|(record, loaded)| {
+            now.clear();
+            before.clear();
+            record.write_derived(&mut now);
+            loaded.row.write_derived(&mut before);
+            now != before
+        });
+        for (records, derived) in [(rest, &[][..]), (reindexed, R::TABLE.derived)] {
+            let columns = [R::TABLE.changing, derived];
+            self.add(
+                R::TABLE,
+                Action::Update,
+                &columns,
+                records,
+                |(record, loaded), row| {
+                    record.write(row);
+                    if !derived.is_empty() {
+                        record.write_derived(row);
+                    }
+                    row.extend([Value::Place(loaded.place), loaded.row.version().into()]);
+                },
+            );
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -143,6 +183,7 @@ impl<'a> Writes<'a> {
         &mut self,
         table: &'static Table,
         action: Action,
+        columns: &[&[&'static str]],
         records: impl IntoIterator<Item = T>,
         write: impl Fn(T, &mut Vec<Value<'a>>),
     ) {
@@ -155,6 +196,7 @@ impl<'a> Writes<'a> {
             self.0.push(Write {
                 table,
                 action,
+                columns: columns.concat(),
                 rows,
                 values,
             });
@@ -185,5 +227,10 @@ impl Display for Writes<'_> {
 impl Write<'_> {
     pub fn width(&self) -> usize {
         self.values.len() / self.rows
+    }
+
+    /// Everything that an insert names.
+    pub fn column_list(&self) -> String {
+        [self.table.key, &self.columns].concat().join(", ")
     }
 }

@@ -21,7 +21,7 @@ pub struct Rows<R: Keyed> {
 struct Slot<R> {
     row: Arc<R>,
     /// `None` for a row that this batch made.
-    loaded: Option<Loaded>,
+    loaded: Option<Loaded<R>>,
     changed: bool,
 }
 
@@ -70,10 +70,10 @@ impl<R: Keyed> Rows<R> {
     }
 
     fn keep(&mut self, row: Arc<R>, place: Option<Place>) {
-        let (key, version) = (row.key().clone(), row.version());
+        let key = row.key().clone();
         self.slots.entry(key).or_insert(Slot {
-            row,
-            loaded: Some(Loaded { version, place }),
+            row: Arc::clone(&row),
+            loaded: Some(Loaded { row, place }),
             changed: false,
         });
     }
@@ -117,7 +117,7 @@ impl<R: Keyed> Rows<R> {
     pub fn write<'a>(&'a self, writes: &mut Writes<'a>) {
         writes.update(
             self.changed_slots()
-                .filter_map(|slot| Some((&*slot.row, slot.loaded?))),
+                .filter_map(|slot| Some((&*slot.row, slot.loaded.as_ref()?))),
         );
         let new = self.changed_slots().filter(|slot| slot.loaded.is_none());
         writes.insert(new.map(|slot| &*slot.row));

@@ -189,12 +189,12 @@ fn write_sql(write: &Write, list: &str) -> String {
         Action::Insert => format!(
             "INSERT OR FAIL INTO {} ({}) {list}",
             table.name,
-            table.columns().join(", ")
+            write.column_list()
         ),
         Action::Update => format!(
             "UPDATE OR FAIL {} SET {} FROM ({list}) v WHERE {} AND version = v.column{}",
             table.name,
-            pairs(table.changing, ", ", |index, column| {
+            pairs(&write.columns, ", ", |index, column| {
                 format!("{column} = v.column{}", table.key.len() + index + 1)
             }),
             same_key(table),

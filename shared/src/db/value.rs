@@ -102,7 +102,7 @@ impl<'r> Row<'r> {
         Ok(self.optional()?.map(|Json(value)| value))
     }
 
-    pub fn skip(&mut self, columns: usize) {
+    pub(super) fn skip(&mut self, columns: usize) {
         self.column += columns;
     }
 
