@@ -82,7 +82,7 @@ CREATE TABLE transfers (
     provider_reference text COLLATE "C" NOT NULL,
     order_id           text COLLATE "C" NOT NULL,
     outcome            text,
-    PRIMARY KEY (direction, provider_reference)
+    PRIMARY KEY (provider_reference, direction)
 );
 
 -- A CreateOrder has its order's id as its outcome, and no time: it is kept for as long as the order.

@@ -73,7 +73,7 @@ CREATE TABLE transfers (
     amount             INTEGER NOT NULL CHECK (amount > 0),
     outcome            TEXT,
     time               INTEGER NOT NULL,
-    PRIMARY KEY (direction, provider_reference)
+    PRIMARY KEY (provider_reference, direction)
 ) STRICT, WITHOUT ROWID;
 
 -- A CreateOrder has its order's id as its outcome, and no time: it is kept for as long as the order.

@@ -248,14 +248,14 @@ impl FeedEntry for Posted {
 
 impl Key for Reference {
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
-        row.extend([<&str>::from(self.direction).into(), (&self.id).into()]);
+        row.extend([(&self.id).into(), <&str>::from(self.direction).into()]);
     }
 }
 
 impl Record for Transfer {
     const TABLE: &'static Table = &Table {
         name: "transfers",
-        key: &["direction", "provider_reference"],
+        key: &["provider_reference", "direction"],
         changing: &[],
         fixed: &["order_id", "amount", "outcome", "time"],
         derived: &[],
@@ -279,8 +279,8 @@ impl FromRow for Transfer {
     fn read(row: &mut Row) -> Result<Self, DbError> {
         Ok(Self {
             reference: Reference {
-                direction: row.get::<Named<_>>()?.0,
                 id: row.get()?,
+                direction: row.get::<Named<_>>()?.0,
             },
             order_id: row.get()?,
             amount: row.get()?,
