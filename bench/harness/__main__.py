@@ -9,6 +9,8 @@ from .machine import Machine
 PARTS: dict[str, Callable[[Machine], None]] = {
     "headline": loads.headline,
     "shapes": loads.shapes,
+    "neighbours": loads.neighbours,
+    "expiry": loads.expiry,
     "options": loads.options,
     "reads": loads.reads,
     "feeds": stress.feeds,
@@ -27,10 +29,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} [all]")
     parser.add_argument("--seconds", type=int, default=10, help="of each load [10]")
+    parser.add_argument("--rounds", type=int, default=3, help="of each comparison [3]")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"there is no part {', '.join(sorted(unknown))}")
-    with Machine(args.seconds) as machine:
+    with Machine(args.seconds, args.rounds) as machine:
         for name in args.parts or PARTS:
             print(f"\n== {name}", flush=True)
             PARTS[name](machine)

@@ -1,22 +1,33 @@
 """Every call and command, on a database and on one ten times its size."""
 
-import os
 import sqlite3
 import statistics
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
-from .machine import Machine, show
+from .machine import Machine, megabytes, show
 from .shop import HOT, Report, Shop, result
 
 
-def timed(shop: Shop, *arguments: object) -> tuple[float, int]:
-    """Seconds and peak megabytes of one run of `tandem`. The peak is at least this process's."""
+def timed(shop: Shop, *arguments: object) -> float:
+    """The seconds that one run of `tandem` takes."""
     started = time.monotonic()
-    _, status, usage = os.wait4(shop.spawn("tandem", *arguments, quiet=True).pid, 0)
-    if status != 0:
+    if shop.spawn("tandem", *arguments, quiet=True).wait() != 0:
         raise RuntimeError(f"tandem {arguments} failed")
-    return time.monotonic() - started, usage.ru_maxrss // 1024
+    return time.monotonic() - started
+
+
+def audit(shop: Shop) -> str:
+    started, peak = time.monotonic(), 0
+    process = shop.spawn("tandem", "audit", quiet=True)
+    # The peak that the kernel reports at exit would include this process's own.
+    while process.poll() is None:
+        with suppress(IndexError):
+            peak = megabytes(process.pid)
+        time.sleep(0.02)
+    if process.returncode != 0:
+        raise RuntimeError("the audit is not clean")
+    return f"{time.monotonic() - started:.1f} s, {peak} MB"
 
 
 def commands(shop: Shop) -> Report:
@@ -39,7 +50,7 @@ def commands(shop: Shop) -> Report:
         "tandem explain": ("explain", order["order_id"]),
     }
     return {
-        name: statistics.median(timed(shop, *line)[0] * 1000 for _ in range(11))
+        name: statistics.median(timed(shop, *line) * 1000 for _ in range(11))
         for name, line in lines.items()
     }
 
@@ -52,8 +63,7 @@ def growth(machine: Machine, sqlite: bool) -> None:
             if not sqlite:
                 # So that neither is timed in the shadow of its own filling.
                 machine.sql("VACUUM ANALYZE", "CHECKPOINT")
-            seconds, peak = timed(shop, "audit")
-            show(f"audit of {stored} orders", f"{seconds:.1f} s, {peak} MB")
+            show(f"audit of {stored} orders", audit(shop))
             columns.append(commands(shop) | result(shop.spawn("time-calls", "calls", 1, 200)))
         show("bytes an order, in both services", stored_bytes(shop) // 1_000_000)
         columns.append(result(shop.spawn("time-calls", "calls", 1000, 5)))
@@ -98,5 +108,5 @@ def files(machine: Machine) -> None:
             file.write_text("sku,on_hand\n" + "".join(lines))
             with Shop(machine, sqlite=sqlite) as shop:
                 for verb in (("import", file), ("export",)):
-                    seconds, _ = timed(shop, "stock", *verb)
+                    seconds = timed(shop, "stock", *verb)
                     show(f"{database}: {verb[0]} of {rows:,} rows", f"{seconds:.2f} s")

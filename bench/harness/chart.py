@@ -43,7 +43,7 @@ def draw(loads: dict[str, Curves]) -> str:
     reports = [
         each for curves in loads.values() for curve in curves.values() for each in curve.values()
     ]
-    step = math.ceil(max(report["orders_per_s"] for report in reports) / 25_000) * 5000
+    step = math.ceil(max(report["orders_per_s"] for report in reports) / 5000) * 1000
     rates = [float(step * line) for line in range(6)]
     parts = []
     for column, (load, curves) in enumerate(loads.items()):

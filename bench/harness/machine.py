@@ -44,8 +44,9 @@ def megabytes(pid: int, field: str = "VmHWM") -> int:
 
 
 class Machine:
-    def __init__(self, seconds: int) -> None:
+    def __init__(self, seconds: int, rounds: int = 1) -> None:
         self.seconds = seconds
+        self.rounds = rounds
         self.folder = Path(tempfile.mkdtemp(prefix="tandem-bench."))
         self.port = free_port()
         self.programs = Path(output(ROOT / "tests/postgres", "bindir").strip())

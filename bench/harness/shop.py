@@ -17,9 +17,15 @@ HOT = ("--skus=1", "--lines=1")
 SPREAD = ("--skus=100000", "--lines=3")
 
 
+def rate(report: Report) -> float:
+    """Of whatever the load mostly did."""
+    kinds = ("orders_per_s", "reads_per_s", "refusals_per_s")
+    return max(float(report.get(kind, 0)) for kind in kinds)
+
+
 def summary(report: Report) -> str:
-    rate = report["orders_per_s"] or report.get("reads_per_s") or report.get("refusals_per_s", 0)
-    text = f"{rate:>8,.0f} a second, p50 {report['p50_ms']:.2f} ms, p99 {report['p99_ms']:.2f} ms"
+    latency = f"p50 {report['p50_ms']:.2f} ms, p99 {report['p99_ms']:.2f} ms"
+    text = f"{rate(report):>8,.0f} a second, {latency}"
     return f"{text}, errors {report['errors']}" if report.get("errors") else text
 
 
