@@ -208,31 +208,41 @@ impl<S: Store> CommitLoop<S> {
                 Ok(replies) => return Ok(replies),
                 Err(error) => error,
             };
-            let lost_turn = matches!(error.kind, DbErrorKind::Overtaken | DbErrorKind::Locked);
-            if care == Care::Optimistic && lost_turn {
-                (care, self.crowded_until) = (Care::InTurn, Instant::now() + CROWDED_TIME);
-                continue;
-            }
-            // A row that a command brought along is expected to be stale now and then.
-            if error.kind != DbErrorKind::Raced || care == Care::Thorough {
+            let rerun = self
+                .rerun_with(error.kind, care, reruns)
+                .filter(|_| Instant::now() < deadline);
+            // Replicas race for turns, and a row that a command brought along can be stale.
+            let is_routine = match error.kind {
+                DbErrorKind::Overtaken | DbErrorKind::Locked => care == Care::Optimistic,
+                DbErrorKind::Raced => care != Care::Thorough,
+                _ => false,
+            };
+            if !is_routine || rerun.is_none() {
                 self.report(&error, jobs, &held);
             }
-            let rerun = match error.kind {
-                DbErrorKind::Locked => {
-                    self.wary_until = Instant::now() + WARY_TIME;
-                    care != Care::Thorough
-                }
-                DbErrorKind::Raced | DbErrorKind::Overtaken => reruns < MAX_RERUNS,
-                // The kept connection may have died long ago, with a server that is back by now.
-                DbErrorKind::Disconnected => reruns == 0,
-                DbErrorKind::Unavailable | DbErrorKind::Rejected => false,
-            };
-            if !rerun || Instant::now() >= deadline {
-                return Err(error);
-            }
+            care = rerun.ok_or(error)?;
+            reruns += u32::from(care == Care::Thorough);
             metrics::counter!("tandem_retries_total", "operation" => "commit").increment(1);
-            (care, reruns) = (Care::Thorough, reruns + 1);
         }
+    }
+
+    /// The care to take in another attempt, if one could succeed.
+    fn rerun_with(&mut self, error: DbErrorKind, care: Care, reruns: u32) -> Option<Care> {
+        let worthwhile = match error {
+            DbErrorKind::Overtaken | DbErrorKind::Locked if care == Care::Optimistic => {
+                self.crowded_until = Instant::now() + CROWDED_TIME;
+                return Some(Care::InTurn);
+            }
+            DbErrorKind::Locked => {
+                self.wary_until = Instant::now() + WARY_TIME;
+                care != Care::Thorough
+            }
+            DbErrorKind::Raced | DbErrorKind::Overtaken => reruns < MAX_RERUNS,
+            // The kept connection may have died long ago, with a server that is back by now.
+            DbErrorKind::Disconnected => reruns == 0,
+            DbErrorKind::Unavailable | DbErrorKind::Rejected => false,
+        };
+        worthwhile.then_some(Care::Thorough)
     }
 
     /// Commits the first of `jobs`, and as many more as fit. If it fails, `held` says with which rows.

@@ -129,6 +129,27 @@ async fn a_batch_that_another_replica_overtakes_writes_nothing_and_is_decided_ag
 }
 
 #[apply(on_postgres)]
+async fn a_delayed_commit_cannot_land_after_a_refusal_that_did_not_see_it() {
+    let shop = Shop::replicated(Backend::Postgres).await;
+    shop.stock_up("A", 0).await;
+    let delivery = request::adjust("A", 5);
+    let relay = shop.inventory[0].postgres_relay();
+    let delayed = relay.catch_commit(&delivery.request_id);
+    spawn(shop.adjust_stock(delivery.clone()));
+    let delayed = delayed.await;
+
+    shop.other()
+        .adjust_stock(request::adjust("A", -3))
+        .await
+        .refused(Reason::OutOfStock);
+    let rerun = relay.catch_commit(&delivery.request_id);
+    delayed.pass();
+
+    let _held = rerun.await;
+    assert_eq!(shop.level("A").await, (0, 0, 1));
+}
+
+#[apply(on_postgres)]
 async fn a_row_that_moves_between_its_load_and_its_write_is_not_mistaken_for_another() {
     let shop = shop_of_twenty_items(Backend::Postgres).await;
     let delivery = request::adjust("item-7", 1);

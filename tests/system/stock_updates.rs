@@ -33,6 +33,25 @@ async fn an_old_confirmation_does_not_clear_a_newer_change(on: Backend) {
 }
 
 #[apply(on_both_databases)]
+async fn a_confirmation_does_not_overwrite_another_order_of_the_same_version(on: Backend) {
+    let shop = Shop::selling(5, on).await;
+    let order = shop.place_paid(&[("A", 5)]).await;
+    let mut settles = shop.link.trap(Step::Settle);
+    let shipping = spawn(shop.ship_order(request::ship(&order, &[])));
+    let confirmation = settles.next().await.deliver().await;
+    drop(settles);
+
+    // As after a failover that lost the shipment, and a change that took its version.
+    let change = "UPDATE orders SET note = 'since the failover', update_time = pay_by";
+    shop.database.execute(Service::Orders, change).await;
+    confirmation.pass();
+    shipping.await.unwrap().unwrap();
+
+    shop.settled(&order.order_id).await;
+    assert_eq!(shop.order(&order.order_id).await.note, "since the failover");
+}
+
+#[apply(on_both_databases)]
 async fn one_order_that_cannot_settle_does_not_stop_the_sweep(on: Backend) {
     let shop = Shop::selling(3, on).await;
     let settles = shop.link.trap(Step::Settle);

@@ -1,7 +1,7 @@
 //! Each record's columns.
 
 use tandem_shared::{
-    Id, Item,
+    Id, Item, Timestamp,
     db::{DbError, FromRow, Json, Key, Keyed, Named, Record, Row, Table, Value},
     feed::{Cursor, FeedEntry},
     lookup::Cacheable,
@@ -71,6 +71,10 @@ impl Keyed for Stock {
 
     fn version(&self) -> i64 {
         self.version
+    }
+
+    fn update_time(&self) -> Option<Timestamp> {
+        Some(self.update_time)
     }
 }
 
@@ -146,6 +150,10 @@ impl Keyed for Reservation {
 
     fn version(&self) -> i64 {
         self.version
+    }
+
+    fn update_time(&self) -> Option<Timestamp> {
+        Some(self.update_time)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Each record's columns.
 
 use tandem_shared::{
-    Id,
+    Id, Timestamp,
     db::{DbError, FromRow, Json, Key, Keyed, Named, Record, Row, Table, Value},
     feed::{Cursor, FeedEntry},
     lookup::Cacheable,
@@ -140,6 +140,10 @@ impl Keyed for Order {
 
     fn version(&self) -> i64 {
         self.version
+    }
+
+    fn update_time(&self) -> Option<Timestamp> {
+        Some(self.update_time)
     }
 }
 

@@ -16,7 +16,7 @@ pub enum DbErrorKind {
     Unavailable,
     /// Another replica committed between an optimistic transaction's load and its write.
     Overtaken,
-    /// Someone outside Tandem holds a row's lock.
+    /// Someone outside Tandem holds a row's lock, or another replica is slow in its turn.
     Locked,
     /// A row changed under the transaction, or it lost an insert or a deadlock.
     Raced,

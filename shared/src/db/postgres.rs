@@ -16,8 +16,8 @@ use super::{
     query::{Fetched, collect},
 };
 
-/// A frozen or vanished replica loses its turn after these. They are set in every transaction, so
-/// that they hold behind a pooler too.
+/// A frozen or vanished replica loses its turn after these. They are set in every transaction that
+/// holds it between statements, so that they apply behind a pooler too.
 const TIME_LIMITS: &str = "SET LOCAL idle_in_transaction_session_timeout = '3s'; \
     SET LOCAL statement_timeout = '8s'; SET LOCAL lock_timeout = '5s'";
 

@@ -126,13 +126,14 @@ impl Statement {
             Action::Update => format!(
                 "UPDATE {name} t SET {} FROM ({rows}) v \
                  WHERE t.ctid = coalesce(v.c{}, (SELECT ctid FROM {name} WHERE {})) \
-                 AND t.version = v.c{} AND {} RETURNING 1",
+                 AND t.version = v.c{} AND t.update_time = v.c{} AND {} RETURNING 1",
                 pairs(&write.columns, ", ", |index, column| format!(
                     "{column} = v.c{}",
                     table.key.len() + index
                 )),
-                write.width() - 2,
+                write.width() - 3,
                 same_key(table, "="),
+                write.width() - 2,
                 write.width() - 1,
                 same_key(table, "IS NOT DISTINCT FROM"),
             ),

@@ -7,22 +7,22 @@ use std::{
 };
 
 use super::{DbError, Field, Row, Value, load::Place};
-use crate::{Id, Item};
+use crate::{Id, Item, Timestamp};
 
 /// Columns are listed, written and read in the order of these fields.
 pub struct Table {
     pub name: &'static str,
     pub key: &'static [&'static str],
-    /// What an update writes. It must include `version`, unless the table is only ever inserted into.
+    /// What an update writes. It must include `version` and `update_time`, unless the table is only ever inserted into.
     pub changing: &'static [&'static str],
     pub fixed: &'static [&'static str],
-    /// Follow from the rest, and are stored for their indexes. They are never read, and written only
+    /// Follow from the rest, and are stored for their indexes. They are never loaded, and written only
     /// when they change, since SQLite would rewrite their index entries regardless.
     pub derived: &'static [&'static str],
 }
 
 impl Table {
-    /// Those that are read.
+    /// Those that are loaded.
     pub fn columns(&self) -> Vec<&'static str> {
         [self.key, self.changing, self.fixed].concat()
     }
@@ -57,6 +57,11 @@ pub trait Keyed: Record {
     /// A record that is never updated keeps this one.
     fn version(&self) -> i64 {
         1
+    }
+
+    /// Tells a version from another that took its number after the database lost commits.
+    fn update_time(&self) -> Option<Timestamp> {
+        None
     }
 }
 
@@ -114,7 +119,7 @@ pub(super) struct Write<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Action {
     Insert,
-    /// Each row ends with its place, and the version that it must still have.
+    /// Each row ends with its place, and the version and update time that it must still have.
     Update,
 }
 
@@ -164,7 +169,12 @@ impl<'a> Writes<'a> {
                     if !derived.is_empty() {
                         record.write_derived(row);
                     }
-                    row.extend([Value::Place(loaded.place), loaded.row.version().into()]);
+                    let Loaded { row: before, place } = loaded;
+                    row.extend([
+                        Value::Place(*place),
+                        before.version().into(),
+                        before.update_time().into(),
+                    ]);
                 },
             );
         }
@@ -213,7 +223,7 @@ impl Display for Writes<'_> {
                 row.iter()
                     .take(write.table.key.len())
                     .try_for_each(|key| write!(f, " {key}"))?;
-                if let (Action::Update, Some(version)) = (write.action, row.last()) {
+                if let (Action::Update, [.., version, _]) = (write.action, row) {
                     write!(f, " at version {version}")?;
                 }
                 f.write_str(",")?;

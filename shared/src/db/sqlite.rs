@@ -192,12 +192,14 @@ fn write_sql(write: &Write, list: &str) -> String {
             write.column_list()
         ),
         Action::Update => format!(
-            "UPDATE OR FAIL {} SET {} FROM ({list}) v WHERE {} AND version = v.column{}",
+            "UPDATE OR FAIL {} SET {} FROM ({list}) v WHERE {} \
+             AND version = v.column{} AND update_time = v.column{}",
             table.name,
             pairs(&write.columns, ", ", |index, column| {
                 format!("{column} = v.column{}", table.key.len() + index + 1)
             }),
             same_key(table),
+            write.width() - 1,
             write.width(),
         ),
     }

@@ -59,7 +59,7 @@ pub enum Care {
     Thorough,
 }
 
-/// Dropping it closes its connection, which rolls it back.
+/// Dropping it closes its connection, which rolls it back unless its commit has been sent.
 pub struct Transaction<'d> {
     backend: &'d Backend,
     home: MutexGuard<'d, Option<Connection>>,
@@ -148,16 +148,14 @@ impl Transaction<'_> {
 
     /// Writes the rows and commits. After an error of kind `Unavailable`, nobody knows whether it did.
     pub async fn commit(mut self, turn: Turn, writes: Writes<'_>) -> Result<(), DbError> {
-        let outcome = match (writes.is_empty(), self.care) {
-            (true, Care::Optimistic) => self.check_not_overtaken().await,
-            (true, _) => {
-                // What it read was committed already, so its answers stand even if this fails.
-                let _ = self.end("ROLLBACK").await;
-                return Ok(());
-            }
-            (false, _) => self.write(turn, &writes).await,
-        };
-        match outcome {
+        // On PostgreSQL, even a batch of refusals takes its turn. An earlier attempt at a refused call
+        // may still be on its way to the server, and must find that it has been overtaken.
+        if writes.is_empty() && matches!(self.backend, Backend::Sqlite(_)) {
+            // What it read was committed already, so its answers stand even if this fails.
+            let _ = self.end("ROLLBACK").await;
+            return Ok(());
+        }
+        match self.write(turn, &writes).await {
             Ok(()) => self.end("COMMIT").await.map_err(DbError::unavailable),
             Err(error) => Err(self.abandon(error).await),
         }
@@ -166,11 +164,15 @@ impl Transaction<'_> {
     /// Runs each query and commits, in a transaction that has the turn. Returns the number of rows that
     /// the last one changed.
     pub async fn execute(mut self, queries: &[Query<'_>]) -> Result<u64, DbError> {
-        let mut changed = 0;
+        let (mut changed, mut any) = (0, false);
         let run_all = async {
             for query in queries {
                 changed = run!(self.backend, &mut self.connection, |dialect, link| dialect
                     .execute(link, query))?;
+                any |= changed > 0;
+            }
+            if !any {
+                return Ok(());
             }
             // Another replica may be optimistic about these rows.
             let turn = self.turn().await?;
@@ -207,15 +209,6 @@ impl Transaction<'_> {
     async fn last_turn(&mut self) -> Result<Turn, DbError> {
         self.fetch(&mut [], Pass::Read).await?;
         self.last.ok_or_else(Turn::missing)
-    }
-
-    /// Its loads may have had different snapshots, and no write is there to prove that they agree.
-    async fn check_not_overtaken(&mut self) -> Result<(), DbError> {
-        let first = self.last.take().map(|turn| turn.version);
-        if first != Some(self.last_turn().await?.version) {
-            return Err(DbError::overtaken());
-        }
-        Ok(())
     }
 
     async fn write(&mut self, turn: Turn, writes: &Writes<'_>) -> Result<(), DbError> {

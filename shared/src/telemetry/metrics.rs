@@ -27,11 +27,11 @@ pub fn install_metrics() -> anyhow::Result<PrometheusHandle> {
     describe_gauge!("tandem_queue_depth", "Entries waiting in a queue.");
     describe_histogram!(
         "tandem_commit_duration_seconds",
-        "Time of a batch, from waiting for its turn to its commit."
+        "Time of a batch, from its start to its commit."
     );
     describe_counter!(
         "tandem_commit_failures_total",
-        "Batches that failed, whether or not a rerun succeeded."
+        "Batches that failed, other than by losing a race that a rerun made up for."
     );
     describe_counter!(
         "tandem_conflicts_total",

@@ -87,11 +87,12 @@ impl Stage {
         // A few outlast the services' own time limits.
         let longest = if rng.random_ratio(1, 10) { 6000 } else { 1200 };
         let duration = Duration::from_millis(rng.random_range(100..longest));
+        let in_turn = rng.random();
         let mut any = |service| self.shop.replicas(service).choose(&mut rng).unwrap();
         match fault {
             Fault::Kill(service) => {
                 let replica = any(service);
-                let commit = self.catch_commit(replica).await;
+                let commit = self.catch_commit(replica, in_turn).await;
                 replica.kill();
                 drop(commit);
                 sleep(duration).await;
@@ -99,7 +100,7 @@ impl Stage {
             }
             Fault::Freeze(service) => {
                 let replica = any(service);
-                let commit = self.catch_commit(replica).await;
+                let commit = self.catch_commit(replica, in_turn).await;
                 replica.signal(Signal::STOP);
                 sleep(duration).await;
                 replica.signal(Signal::CONT);
@@ -124,9 +125,9 @@ impl Stage {
                 let _lock = self.shop.database.lock(service, table, &row).await;
                 sleep(duration).await;
             }
-            Fault::CutCommit(service) => drop(self.catch_commit(any(service)).await),
+            Fault::CutCommit(service) => drop(self.catch_commit(any(service), in_turn).await),
             Fault::LostAcknowledgement(service) => {
-                let commit = self.catch_commit(any(service)).await;
+                let commit = self.catch_commit(any(service), in_turn).await;
                 commit.unwrap().lose_acknowledgement();
             }
             Fault::PostgresCrash => {
@@ -145,9 +146,21 @@ impl Stage {
     }
 
     /// A commit that writes about an order. SQLite's cannot be caught from outside.
-    async fn catch_commit(&self, replica: &Replica) -> Option<Commit> {
+    async fn catch_commit(&self, replica: &Replica, in_turn: bool) -> Option<Commit> {
         self.postgres.as_ref()?;
-        Some(replica.postgres_relay().catch_commit("ord_").await)
+        let next = || replica.postgres_relay().catch_commit("ord_");
+        let mut commit = next().await;
+        // A commit that is held up gets overtaken, and its replica then locks the counter.
+        for _ in 0..20 {
+            if commit.holds_turn || !in_turn {
+                break;
+            }
+            sleep(Duration::from_millis(50)).await;
+            let rerun = next();
+            commit.pass();
+            commit = rerun.await;
+        }
+        Some(commit)
     }
 
     async fn deliver_a_reserve_late(&self) {
