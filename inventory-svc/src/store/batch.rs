@@ -62,8 +62,14 @@ impl Store for Inventory {
                 Command::Adjust(_, adjustment, _) => items.push(&adjustment.item),
                 Command::Reservation(id, operation) => {
                     reservation_ids.push(id);
-                    if let Operation::Reserve(reserve) = operation {
-                        items.extend(reserve.demands.iter().map(|demand| &demand.item));
+                    match operation {
+                        Operation::Reserve(reserve) => {
+                            items.extend(reserve.demands.iter().map(|demand| &demand.item))
+                        }
+                        Operation::Settle(settle) => {
+                            items.extend(settle.totals.iter().map(|(item, _)| item))
+                        }
+                        Operation::Release(_) => {}
                     }
                 }
             }
@@ -76,6 +82,7 @@ impl Store for Inventory {
                 stocks.want(items),
             ])
             .await?;
+        // The lines that no command has named.
         let lines = reservations
             .iter()
             .flat_map(|reservation| &reservation.lines);
