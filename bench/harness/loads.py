@@ -96,7 +96,7 @@ def neighbours(machine: Machine) -> None:
 
 def expiry(machine: Machine) -> None:
     with Shop(machine) as shop:
-        report = shop.load(*HOT, "--load=expire", "--orders=100000", "--seconds=8")
+        report = shop.load(*HOT, "--load=expire", "--orders=100000", "--seconds=25")
         show("100,000 expire at once", f"released in {report['expiry']['released_after_s']} s")
         show("new orders meanwhile", summary(report))
 
