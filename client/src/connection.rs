@@ -1,6 +1,6 @@
 //! One service's channel, and what every call on it goes through.
 
-use std::time::Duration;
+use std::{error::Error as _, iter, time::Duration};
 
 use opentelemetry::propagation::{Injector, TextMapPropagator};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
@@ -54,7 +54,7 @@ impl Connection {
         let started = Instant::now();
         let mut backoff = None;
         loop {
-            let error = match self.attempt(message.clone(), &send).await {
+            let error = match self.attempt(message, &send).await {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
@@ -69,11 +69,28 @@ impl Connection {
         }
     }
 
-    pub async fn attempt<M, R, F>(
+    /// A service retires each connection in time, and what was still queued for it then was never sent.
+    /// That does not count as an attempt.
+    pub async fn attempt<M: Clone, R, F>(
+        &self,
+        message: &M,
+        send: impl Fn(Channel, Request<M>) -> F,
+    ) -> Result<R, Error>
+    where
+        F: Future<Output = Result<R, Status>>,
+    {
+        match self.send_once(message.clone(), &send).await {
+            Err(status) if was_never_sent(&status) => self.send_once(message.clone(), &send).await,
+            outcome => outcome,
+        }
+        .map_err(|status| self.error(status))
+    }
+
+    async fn send_once<M, R, F>(
         &self,
         message: M,
         send: impl Fn(Channel, Request<M>) -> F,
-    ) -> Result<R, Error>
+    ) -> Result<R, Status>
     where
         F: Future<Output = Result<R, Status>>,
     {
@@ -89,8 +106,12 @@ impl Connection {
         timeout(limit, send(self.channel.clone(), request))
             .await
             .unwrap_or_else(|_| Err(Status::deadline_exceeded(format!("waited {limit:?}"))))
-            .map_err(|status| self.error(status))
     }
+}
+
+fn was_never_sent(status: &Status) -> bool {
+    iter::successors(status.source(), |&error| error.source())
+        .any(|error| error.downcast_ref().is_some_and(hyper::Error::is_canceled))
 }
 
 struct Headers<'a>(&'a mut MetadataMap);

@@ -93,7 +93,7 @@ where
     {
         tracing::warn!(error = ?error.to_string(), "resuming a feed");
         tokio::time::sleep(delay).await;
-        match connection.attempt(request.clone(), &open).await {
+        match connection.attempt(request, &open).await {
             Ok(opened) => return Ok(opened),
             Err(again) => error = again,
         }

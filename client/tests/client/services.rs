@@ -1,8 +1,12 @@
 //! Against the real services, in this process on temporary SQLite files.
 
-use std::{fs, net::SocketAddr};
+use std::{
+    fs,
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
 
-use futures::StreamExt;
+use futures::{StreamExt, future::join_all};
 use tandem_client::{ErrorKind, Inventory, Options, Orders, Reason, inventory::*, order::*};
 use tandem_shared::{
     access::{NewToken, Role},
@@ -191,4 +195,27 @@ async fn a_token_and_mutual_tls_open_a_guarded_service() {
         set_stock(trusting(&server.0).token(&token.secret)).await,
         Ok(5)
     );
+}
+
+#[tokio::test]
+async fn no_call_is_lost_with_a_connection_that_the_service_retires() {
+    const THREE_CONNECTIONS_AND_MORE: Duration = Duration::from_millis(3500);
+    let directory = tempdir().unwrap();
+    let mut config = inventory_config(&directory, any_port());
+    config.server.max_connection_age = Duration::from_secs(1).into();
+    let service = start_inventory(config).await;
+    let inventory = Inventory::new(&url(&service), &Options::new().without_retries()).unwrap();
+    inventory.set_stock(count("A", 5)).await.unwrap();
+
+    let started = Instant::now();
+    let read = GetStockRequest {
+        sku: "A".into(),
+        ..Default::default()
+    };
+    join_all((0..64).map(async |_| {
+        while started.elapsed() < THREE_CONNECTIONS_AND_MORE {
+            assert_eq!(inventory.get_stock(read.clone()).await.unwrap().on_hand, 5);
+        }
+    }))
+    .await;
 }
