@@ -110,8 +110,12 @@ impl Connection {
 }
 
 fn was_never_sent(status: &Status) -> bool {
-    iter::successors(status.source(), |&error| error.source())
-        .any(|error| error.downcast_ref().is_some_and(hyper::Error::is_canceled))
+    iter::successors(status.source(), |&error| error.source()).any(|error| {
+        let turned_away =
+            |error: &h2::Error| error.is_go_away() && error.reason() == Some(h2::Reason::NO_ERROR);
+        error.downcast_ref().is_some_and(hyper::Error::is_canceled)
+            || error.downcast_ref().is_some_and(turned_away)
+    })
 }
 
 struct Headers<'a>(&'a mut MetadataMap);
