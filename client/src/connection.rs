@@ -1,9 +1,10 @@
 //! One service's channel, and what every call on it goes through.
 
-use std::{error::Error as _, iter, time::Duration};
+use std::time::Duration;
 
 use opentelemetry::propagation::{Injector, TextMapPropagator};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
+use tandem_proto::resend_if_unsent;
 use tokio::time::{Instant, sleep, timeout};
 use tonic::{
     Request, Status,
@@ -69,8 +70,6 @@ impl Connection {
         }
     }
 
-    /// A service retires each connection in time, and what was still queued for it then was never sent.
-    /// That does not count as an attempt.
     pub async fn attempt<M: Clone, R, F>(
         &self,
         message: &M,
@@ -79,43 +78,24 @@ impl Connection {
     where
         F: Future<Output = Result<R, Status>>,
     {
-        match self.send_once(message.clone(), &send).await {
-            Err(status) if was_never_sent(&status) => self.send_once(message.clone(), &send).await,
-            outcome => outcome,
-        }
-        .map_err(|status| self.error(status))
+        let reply = resend_if_unsent(|| send(self.channel.clone(), self.request(message.clone())));
+        // tonic's own timer does not cover the wait for a connection.
+        let limit = self.attempt_timeout;
+        timeout(limit, reply)
+            .await
+            .unwrap_or_else(|_| Err(Status::deadline_exceeded(format!("waited {limit:?}"))))
+            .map_err(|status| self.error(status))
     }
 
-    async fn send_once<M, R, F>(
-        &self,
-        message: M,
-        send: impl Fn(Channel, Request<M>) -> F,
-    ) -> Result<R, Status>
-    where
-        F: Future<Output = Result<R, Status>>,
-    {
+    fn request<M>(&self, message: M) -> Request<M> {
         let mut request = Request::new(message);
         let headers = request.metadata_mut();
         if let Some(authorization) = &self.authorization {
             headers.insert("authorization", authorization.clone());
         }
         TraceContextPropagator::new().inject(&mut Headers(headers));
-
-        // tonic's own timer does not cover the wait for a connection.
-        let limit = self.attempt_timeout;
-        timeout(limit, send(self.channel.clone(), request))
-            .await
-            .unwrap_or_else(|_| Err(Status::deadline_exceeded(format!("waited {limit:?}"))))
+        request
     }
-}
-
-fn was_never_sent(status: &Status) -> bool {
-    iter::successors(status.source(), |&error| error.source()).any(|error| {
-        let turned_away =
-            |error: &h2::Error| error.is_go_away() && error.reason() == Some(h2::Reason::NO_ERROR);
-        error.downcast_ref().is_some_and(hyper::Error::is_canceled)
-            || error.downcast_ref().is_some_and(turned_away)
-    })
 }
 
 struct Headers<'a>(&'a mut MetadataMap);

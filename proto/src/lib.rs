@@ -3,9 +3,11 @@
 #[doc(hidden)]
 pub mod codec;
 mod reason;
+mod resend;
 mod status;
 
 pub use reason::Reason;
+pub use resend::resend_if_unsent;
 pub use status::{ERROR_DOMAIN, retry_delay};
 
 /// The encoded `FileDescriptorSet` of both services and their imports.

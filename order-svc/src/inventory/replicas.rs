@@ -83,13 +83,12 @@ impl Replica {
 
     async fn probe(&self) {
         let answers = self.answers.load(Ordering::Relaxed);
-        let mut client = HealthClient::new(self.channel.clone());
-        let problem = match timeout(
-            PROBE_TIME_LIMIT,
-            client.check(HealthCheckRequest::default()),
-        )
-        .await
-        {
+        let check = || async {
+            HealthClient::new(self.channel.clone())
+                .check(HealthCheckRequest::default())
+                .await
+        };
+        let problem = match timeout(PROBE_TIME_LIMIT, tandem_proto::resend_if_unsent(check)).await {
             Ok(Ok(reply)) => (reply.get_ref().status() != ServingStatus::Serving)
                 .then(|| "it is not ready".to_owned()),
             // A proxy in between need not pass health checks on.
