@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# shellcheck disable=SC2154 # cluster.sh sets namespace and work, and deploy/test max_megabytes.
+# shellcheck disable=SC2154 # cluster.sh sets namespace and work.
 # Builds the images without pulling any, and hands them to the cluster.
 
 registry=${REGISTRY:-localhost}
@@ -32,7 +32,7 @@ the_image_is_small_and_has_no_shell() {
     equal "$(buildah inspect --format '{{.OCIv1.Config.User}}' "$image")" 10001:10001
     megabytes=$(du --summarize --apparent-size --block-size MB "$work/files" | cut -d M -f 1)
     echo "           The image unpacks to $megabytes MB." >&3
-    ((megabytes < max_megabytes))
+    ((megabytes < 50))
     publish "$image"
 }
 
