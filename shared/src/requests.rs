@@ -99,6 +99,7 @@ impl Record for Request {
         changing: &[],
         fixed: &["fingerprint", "outcome", "create_time"],
         derived: &[],
+        view: None,
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {

@@ -42,13 +42,68 @@ async fn a_confirmation_does_not_overwrite_another_order_of_the_same_version(on:
     drop(settles);
 
     // As after a failover that lost the shipment, and a change that took its version.
-    let change = "UPDATE orders SET note = 'since the failover', update_time = pay_by";
+    let change = "UPDATE orders SET note = 'since the failover', update_time = pay_by; \
+        UPDATE stock_updates SET update_time = retry_at";
     shop.database.execute(Service::Orders, change).await;
     confirmation.pass();
-    shipping.await.unwrap().unwrap();
+    assert_eq!(shipping.await.unwrap().unwrap().note, "since the failover");
 
     shop.settled(&order.order_id).await;
     assert_eq!(shop.order(&order.order_id).await.note, "since the failover");
+}
+
+#[apply(on_both_databases)]
+async fn a_confirmation_answers_with_the_order_as_another_call_has_left_it(on: Backend) {
+    let shop = Shop::selling(5, on).await;
+    let order = shop.place_paid(&[("A", 5)]).await;
+    let mut settles = shop.link.trap(Step::Settle);
+    let shipping = spawn(shop.ship_order(request::ship(&order, &[])));
+    let confirmation = settles.next().await.deliver().await;
+
+    let shipped = shop.order(&order.order_id).await;
+    let noted = shop.update_order(request::note(&shipped, "left at the door"));
+    let noted = noted.await.unwrap();
+    assert!(noted.pending_stock_update.is_some());
+    drop(settles);
+    confirmation.pass();
+
+    let answer = shipping.await.unwrap().unwrap();
+    assert_eq!((answer.version, answer.note), (noted.version, noted.note));
+    shop.settled(&order.order_id).await;
+    assert_eq!(
+        shop.database.rows(Service::Orders, "stock_updates").await,
+        0
+    );
+}
+
+#[apply(on_postgres)]
+async fn a_mark_that_an_outsider_keeps_locked_delays_no_other() {
+    let shop = Shop::selling(2, Backend::Postgres).await;
+    let (held, free) = (shop.place(&[("A", 1)]).await, shop.place(&[("A", 1)]).await);
+    shop.inventory[0].stop().await;
+    for order in [&held, &free] {
+        shop.cancel_order(request::cancel(order, &[]))
+            .await
+            .unwrap();
+    }
+    let its_mark = format!("order_id = '{}'", held.order_id);
+    let lock = shop
+        .database
+        .lock(Service::Orders, "stock_updates", &its_mark)
+        .await;
+
+    shop.inventory[0].start().await;
+    shop.settled(&free.order_id).await;
+    assert!(
+        shop.order(&held.order_id)
+            .await
+            .pending_stock_update
+            .is_some()
+    );
+
+    drop(lock);
+    shop.settled(&held.order_id).await;
+    assert_eq!(shop.level("A").await, (2, 0, 5));
 }
 
 #[apply(on_both_databases)]

@@ -22,6 +22,7 @@ impl Record for Stock {
         ],
         fixed: &[],
         derived: &[],
+        view: None,
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
@@ -97,6 +98,7 @@ impl Record for Reservation {
         ],
         fixed: &["owner", "refusal", "first_position", "create_time"],
         derived: &["state"],
+        view: None,
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
@@ -188,6 +190,7 @@ impl Record for Posted {
             "trace_id",
         ],
         derived: &[],
+        view: None,
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {

@@ -42,18 +42,32 @@ CREATE TABLE orders (
     payment_id     text,
     returns        text,          -- JSON
     open_return_id text,
-    failure        text,          -- JSON
-    pending        text,          -- JSON: the stock update that inventory has yet to confirm
-    pending_since  timestamptz,
-    retry_at       timestamptz
+    failure        text           -- JSON
 ) WITH (fillfactor = 47);
 CREATE INDEX orders_by_stage ON orders (stage, order_id) WHERE stage IS NOT NULL;
 CREATE INDEX orders_by_customer ON orders (customer_id, stage, order_id) WHERE customer_id IS NOT NULL;
 CREATE INDEX orders_to_expire ON orders (pay_by) WHERE stage = 'OPEN';
 CREATE INDEX orders_with_refund_due ON orders (order_id) WHERE refund_due > 0;
 CREATE INDEX orders_under_review ON orders (order_id) WHERE open_return_id IS NOT NULL;
-CREATE INDEX orders_pending ON orders (order_id) WHERE pending_since IS NOT NULL;
-CREATE INDEX orders_to_retry ON orders (retry_at) WHERE retry_at IS NOT NULL;
+
+-- The changes that inventory has yet to confirm. Most rows live for milliseconds. As columns of `orders`,
+-- each confirmation would write the whole order and its index entries again.
+CREATE TABLE stock_updates (
+    version     bigint NOT NULL,      -- the order's
+    update_time timestamptz NOT NULL, -- the order's
+    since       timestamptz NOT NULL,
+    retry_at    timestamptz NOT NULL,
+    order_id    text COLLATE "C" PRIMARY KEY,
+    pending     text NOT NULL         -- JSON
+) WITH (vacuum_truncate = off); -- which would lock writers out
+CREATE INDEX stock_updates_to_retry ON stock_updates (retry_at) WHERE retry_at IS NOT NULL;
+
+-- Neither view leaves the planner a choice of which table to start from.
+CREATE VIEW whole_orders AS
+    SELECT *, ctid, (SELECT pending FROM stock_updates WHERE order_id = orders.order_id) FROM orders;
+CREATE VIEW pending_orders AS
+    SELECT * FROM (SELECT order_id, retry_at, pending FROM stock_updates) u
+    JOIN LATERAL (SELECT * FROM orders WHERE order_id = u.order_id LIMIT 1) o USING (order_id);
 
 -- From version 2. An order's first event, REQUESTED, is its own row in `orders`.
 CREATE TABLE events (

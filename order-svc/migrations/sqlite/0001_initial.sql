@@ -25,8 +25,6 @@ CREATE TABLE orders (
     pay_by         INTEGER NOT NULL,
     create_time    INTEGER NOT NULL,
     update_time    INTEGER NOT NULL,
-    pending_since  INTEGER,
-    retry_at       INTEGER,
     open_return_id TEXT,
     caller         TEXT NOT NULL, -- that made it
     traceparent    TEXT NOT NULL,
@@ -35,16 +33,30 @@ CREATE TABLE orders (
     lines          TEXT NOT NULL, -- JSON
     note           TEXT NOT NULL,
     returns        TEXT,          -- JSON
-    failure        TEXT,          -- JSON
-    pending        TEXT           -- JSON: the stock update that inventory has yet to confirm
+    failure        TEXT           -- JSON
 ) STRICT;
 CREATE INDEX orders_by_stage ON orders (stage, order_id);
 CREATE INDEX orders_by_customer ON orders (customer_id, stage, order_id);
 CREATE INDEX orders_to_expire ON orders (stage, pay_by) WHERE state = 'AWAITING_PAYMENT';
 CREATE INDEX orders_with_refund_due ON orders (order_id) WHERE refund_due > 0;
 CREATE INDEX orders_under_review ON orders (order_id) WHERE open_return_id IS NOT NULL;
-CREATE INDEX orders_pending ON orders (order_id) WHERE pending_since IS NOT NULL;
-CREATE INDEX orders_to_retry ON orders (retry_at) WHERE retry_at IS NOT NULL;
+
+-- The changes that inventory has yet to confirm. Most rows live for milliseconds.
+CREATE TABLE stock_updates (
+    order_id    TEXT PRIMARY KEY,
+    version     INTEGER NOT NULL, -- the order's
+    update_time INTEGER NOT NULL, -- the order's
+    since       INTEGER NOT NULL,
+    retry_at    INTEGER NOT NULL,
+    pending     TEXT NOT NULL     -- JSON
+) STRICT, WITHOUT ROWID;
+CREATE INDEX stock_updates_to_retry ON stock_updates (retry_at);
+
+-- Neither view leaves the planner a choice of which table to start from.
+CREATE VIEW whole_orders AS
+    SELECT *, (SELECT pending FROM stock_updates WHERE order_id = orders.order_id) AS pending FROM orders;
+CREATE VIEW pending_orders AS
+    SELECT * FROM (SELECT order_id, retry_at, pending FROM stock_updates) CROSS JOIN orders USING (order_id);
 
 -- From version 2. An order's first event, REQUESTED, is its own row in `orders`.
 CREATE TABLE events (

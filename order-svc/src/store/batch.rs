@@ -12,7 +12,9 @@ use tandem_shared::{
     requests::{Kept, Request, RequestId},
 };
 
-use super::{Change, Command, Money, OrderKey, Outlook, Posted, Reply};
+use super::{
+    Change, Command, Money, OrderKey, Outlook, Posted, Reply, marked_orders::MarkedOrders,
+};
 use crate::domain::{
     EventKind, InventoryAnswer, NewOrder, Order, Step, Transfer, ids, unknown_order,
 };
@@ -24,7 +26,7 @@ pub struct Orders {
 
 #[derive(Default)]
 pub struct Batch {
-    orders: Rows<Order>,
+    orders: MarkedOrders,
     /// Only a CreateOrder's has an outcome: the id of its order.
     requests: Rows<Request>,
     transfers: Rows<Transfer>,
@@ -80,13 +82,18 @@ impl Store for Orders {
         }
         let mut batch = Batch::default();
         let Batch {
-            orders,
+            orders: MarkedOrders { orders, marks },
             requests,
             transfers,
             ..
         } = &mut batch;
+        let to_lock = match transaction.care {
+            Care::Thorough => order_ids.clone(),
+            Care::Optimistic | Care::InTurn => Vec::new(),
+        };
         transaction
             .load([
+                marks.want(to_lock),
                 requests.want(request_ids),
                 transfers.want(references),
                 orders.want(order_ids),
@@ -98,7 +105,7 @@ impl Store for Orders {
         transaction.load([orders.want(repeated.collect())]).await?;
         brought
             .into_iter()
-            .for_each(|order| batch.orders.assume(Arc::clone(order)));
+            .for_each(|order| orders.assume(Arc::clone(order)));
         Ok(batch)
     }
 
@@ -152,7 +159,7 @@ impl Store for Orders {
     }
 
     fn committed(&self, batch: Batch, as_of: Instant) {
-        self.orders.refresh(batch.orders.changed(), as_of);
+        self.orders.refresh(batch.orders.orders.changed(), as_of);
         self.feed.wake();
         if batch.aborted > 0 {
             metrics::counter!("tandem_compensations_total").increment(batch.aborted);

@@ -7,7 +7,11 @@ use tandem_shared::{
     page::{Listed, Page},
 };
 
-use super::{Posted, sweeps::creating, tables::stage};
+use super::{
+    Posted,
+    sweeps::{creating, pending_orders},
+    tables::stage,
+};
 use crate::domain::{Order, State};
 
 /// Sorts after every order's id.
@@ -62,16 +66,17 @@ pub(super) fn orders_query<'a>(
     let attention = [
         (filter.refund_due, "AND refund_due > 0"),
         (filter.return_under_review, "AND open_return_id IS NOT NULL"),
-        (filter.stock_update_pending, "AND pending_since IS NOT NULL"),
     ];
     let mut conditions = attention
         .into_iter()
         .filter_map(|(wanted, condition)| wanted.then_some(condition))
         .peekable();
-    if conditions.peek().is_some() {
-        let query = Query::select::<Order>()
-            .sql("WHERE order_id < ?")
-            .bind(before);
+    if filter.stock_update_pending || conditions.peek().is_some() {
+        let source = match filter.stock_update_pending {
+            true => pending_orders(),
+            false => Query::select::<Order>(),
+        };
+        let query = source.sql("WHERE order_id < ?").bind(before);
         return newest_first(narrowed(conditions.fold(query, Query::sql)));
     }
 

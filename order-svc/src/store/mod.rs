@@ -3,6 +3,7 @@
 mod batch;
 mod command;
 pub mod listings;
+mod marked_orders;
 #[cfg(test)]
 mod plan_tests;
 pub mod sweeps;

@@ -12,18 +12,19 @@ use super::{Posted, SCHEMA, listings::*, sweeps};
 use crate::domain::State;
 
 /// Mostly shipped orders, then a flash sale's worth of failed ones, and a few that need attention.
-const HISTORY: [&str; 2] = [
+const HISTORY: [&str; 3] = [
     "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000) \
-     INSERT INTO @orders (order_id, request_id, customer_id, stage, state, refund_due, open_return_id, pending_since, retry_at, \
+     INSERT INTO @orders (order_id, request_id, customer_id, stage, state, refund_due, open_return_id, \
          version, fees, total, paid, refunded, pay_by, create_time, update_time, currency, caller, traceparent, last_actor, last_event, lines, note) \
      SELECT 'ord_' || (100000 + i), 'q' || i, 'c' || (i % 3000), \
          CASE WHEN i % 20 = 0 THEN 'OPEN' WHEN i < 6000 THEN 'SHIPPED' ELSE 'FAILED' END, \
          CASE WHEN i % 20 = 0 THEN 'AWAITING_PAYMENT' WHEN i < 6000 THEN 'SHIPPED' ELSE 'FAILED' END, \
          CASE WHEN i % 101 = 0 THEN 1 ELSE 0 END, CASE WHEN i % 103 = 0 THEN 'ret' END, \
-         CASE WHEN i % 107 = 0 THEN NOW END, CASE WHEN i % 107 = 0 THEN NOW END, \
          2, 0, 0, 0, 0, NOW, NOW, NOW, '', '', '', '', '', '[]', '' FROM n",
     "INSERT INTO @events (order_id, version, position, kind, state, refund_due, time, customer_id, currency, caller, trace_id) \
      SELECT order_id, 2, row_number() OVER (), 'PLACED', state, 0, NOW, '', '', '', '' FROM @orders",
+    "INSERT INTO @stock_updates (order_id, version, update_time, since, retry_at, pending) \
+     SELECT order_id, 2, NOW, NOW, NOW, '{}' FROM @orders WHERE order_id LIKE '%07'",
 ];
 
 async fn check(run: impl AsyncFnOnce(&PlanCheck) -> anyhow::Result<()>) {
@@ -85,14 +86,11 @@ async fn check(run: impl AsyncFnOnce(&PlanCheck) -> anyhow::Result<()>) {
             },
             "orders_under_review",
         ),
-        (
-            OrderFilter {
-                stock_update_pending: true,
-                ..Default::default()
-            },
-            "orders_pending",
-        ),
     ];
+    let pending = OrderFilter {
+        stock_update_pending: true,
+        ..Default::default()
+    };
     let mut expected = vec![
         Expected::key(events_query("ord_1", &versions), "events_pkey"),
         Expected::index(Feed::<Posted>::query(0, 9), "events_by_position"),
@@ -102,8 +100,13 @@ async fn check(run: impl AsyncFnOnce(&PlanCheck) -> anyhow::Result<()>) {
             "orders_by_stage",
         ),
         Expected::index(sweeps::unpaid_past_deadline(), "orders_to_expire"),
-        Expected::index(sweeps::stock_updates_due(), "orders_to_retry"),
-        Expected::index(sweeps::backlog(), "orders_pending"),
+        Expected::index(sweeps::stock_updates_due(), "stock_updates_to_retry"),
+        Expected::index(sweeps::backlog(), "stock_updates"),
+        Expected {
+            query: orders_query(&pending, "", &ids),
+            postgres: "Backward using stock_updates_pkey",
+            sqlite: "stock_updates USING PRIMARY KEY (order_id<?)",
+        },
     ];
     expected.extend(
         filters

@@ -81,8 +81,12 @@ pub fn unpaid_past_deadline() -> Query<'static> {
     .limit(CHUNK)
 }
 
+pub(super) fn pending_orders() -> Query<'static> {
+    Query::select_from::<Order>("pending_orders")
+}
+
 pub fn stock_updates_due() -> Query<'static> {
-    Query::select::<Order>()
+    pending_orders()
         .sql("WHERE retry_at <= NOW ORDER BY retry_at")
         .limit(CHUNK)
 }
@@ -103,17 +107,16 @@ impl FromRow for Backlog {
     }
 }
 
+/// The condition lets an index skip the empty pages that a past backlog has left.
 pub fn backlog() -> Query<'static> {
-    Query::new(
-        "SELECT count(*), min(pending_since), NOW FROM @orders WHERE pending_since IS NOT NULL",
-    )
+    Query::new("SELECT count(*), min(since), NOW FROM @stock_updates WHERE retry_at IS NOT NULL")
 }
 
 /// Failed orders that never had a payment and have nothing pending, with their events and request ids.
 pub fn prune_failed(before: Timestamp) -> Vec<Query<'static>> {
     // Ids follow time, so the oldest come first, and the rest need not be looked at.
     let oldest = in_stage(
-        Query::new("SELECT order_id, request_id, create_time FROM @orders"),
+        Query::new("SELECT order_id, request_id, create_time FROM @whole_orders"),
         State::Failed,
         "",
     )

@@ -2,7 +2,7 @@
 
 use tandem_shared::{
     Id, Timestamp,
-    db::{DbError, FromRow, Json, Key, Keyed, Named, Record, Row, Table, Value},
+    db::{DbError, FromRow, Json, Key, Keyed, Named, Record, Row, Table, Value, View},
     feed::{Cursor, FeedEntry},
     lookup::Cacheable,
 };
@@ -32,7 +32,6 @@ impl Record for Order {
             "note",
             "returns",
             "failure",
-            "pending",
             "last_actor",
             "last_event",
             "update_time",
@@ -47,13 +46,11 @@ impl Record for Order {
             "traceparent",
             "create_time",
         ],
-        derived: &[
-            "stage",
-            "refund_due",
-            "open_return_id",
-            "pending_since",
-            "retry_at",
-        ],
+        derived: &["stage", "refund_due", "open_return_id"],
+        view: Some(View {
+            name: "whole_orders",
+            adds: &["pending"],
+        }),
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
@@ -69,7 +66,6 @@ impl Record for Order {
             (&self.note).into(),
             Value::json(Some(&self.returns).filter(|returns| !returns.is_empty())),
             Value::json(self.failure.as_ref()),
-            Value::json(self.pending.as_ref()),
             (&self.last_actor).into(),
             <&str>::from(self.last_event).into(),
             self.update_time.into(),
@@ -90,13 +86,10 @@ impl Record for Order {
     }
 
     fn write_derived<'a>(&'a self, row: &mut Vec<Value<'a>>) {
-        let pending = self.pending.as_ref();
         row.extend([
             stage(self.state).into(),
             self.refund_due().into(),
             self.open_return().map(|open| &open.return_id).into(),
-            pending.map(|pending| pending.since).into(),
-            pending.map(|pending| pending.retry_at).into(),
         ]);
     }
 }
@@ -115,7 +108,6 @@ impl FromRow for Order {
             note: row.get()?,
             returns: row.json()?.unwrap_or_default(),
             failure: row.json()?,
-            pending: row.json()?,
             last_actor: row.get()?,
             last_event: row.get::<Named<_>>()?.0,
             update_time: row.get()?,
@@ -127,6 +119,7 @@ impl FromRow for Order {
             caller: row.get()?,
             traceparent: row.get()?,
             create_time: row.get()?,
+            pending: row.json()?,
         })
     }
 }
@@ -197,6 +190,7 @@ impl Record for Posted {
             "position",
         ],
         derived: &[],
+        view: None,
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
@@ -263,6 +257,7 @@ impl Record for Transfer {
         changing: &[],
         fixed: &["order_id", "amount", "outcome", "time"],
         derived: &[],
+        view: None,
     };
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {

@@ -24,7 +24,7 @@ use tokio::sync::{Mutex, SetOnce};
 pub use error::{DbError, DbErrorKind};
 pub use load::Wanted;
 pub use query::{Fetched, Query};
-pub use record::{FromRow, Key, Keyed, Record, Table, Writes};
+pub use record::{FromRow, Key, Keyed, Record, Table, View, Writes};
 pub use rows::Rows;
 pub use transaction::{Care, Transaction, Turn};
 pub use value::{Field, Json, Named, Row, Value};

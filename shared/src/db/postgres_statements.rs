@@ -55,10 +55,10 @@ impl Statement {
                 "({}) v, LATERAL (SELECT {} FROM {schema}.{} WHERE {} LIMIT 1 {lock}) t",
                 self.unnest(keys, width, width)?,
                 columns.join(", "),
-                table.name,
+                table.source(),
                 same_key(table, "="),
             );
-            sources.push((columns, table.name, source));
+            sources.push((columns, table.source(), source));
         }
         let branches = sources.iter().enumerate().map(|(own, (.., source))| {
             let mut list = format!("SELECT {own}::int8");
@@ -79,8 +79,8 @@ impl Statement {
         Ok(self.finish(sql))
     }
 
-    /// Writes nothing, and returns no row, unless the counter is still at `previous`. An update that
-    /// misses its row fails the statement, so this is safe outside a transaction too.
+    /// Writes nothing, and returns no row, unless the counter is still at `previous`. An update or
+    /// a delete that misses its row fails the statement, so this is safe outside a transaction too.
     pub fn write(mut self, turn: &Turn, previous: i64, writes: &Writes) -> sqlx::Result<Bound> {
         let schema = self.schema;
         let mut sql = format!(
@@ -91,7 +91,7 @@ impl Statement {
             self.bind(turn.position)?,
             self.bind(previous)?,
         );
-        let mut missed = self.bind(writes.updated_rows() as i64)?;
+        let mut missed = self.bind(writes.guarded_rows() as i64)?;
         // A lone command is spared the cost of setting up arrays.
         let is_lone = writes.0.iter().all(|write| write.rows == 1);
         for (step, write) in writes.0.iter().enumerate() {
@@ -101,7 +101,7 @@ impl Statement {
             };
             let rows = format!("{rows} WHERE EXISTS (TABLE turn)");
             sql += &format!(", w{step} AS ({})", self.write_sql(write, &rows));
-            if write.action == Action::Update {
+            if write.is_guarded() {
                 missed += &format!(" - (SELECT count(*) FROM w{step})");
             }
         }
@@ -119,23 +119,32 @@ impl Statement {
     fn write_sql(&self, write: &Write, rows: &str) -> String {
         let table = write.table;
         let name = format!("{}.{}", self.schema, table.name);
-        match write.action {
-            Action::Insert => format!("INSERT INTO {name} ({}) {rows}", write.column_list()),
-            // Going by `ctid` leaves the planner no choice. The key is compared as well, in a way that
-            // no index serves, since a rewrite of the table may have put another row in that place.
-            Action::Update => format!(
-                "UPDATE {name} t SET {} FROM ({rows}) v \
-                 WHERE t.ctid = coalesce(v.c{}, (SELECT ctid FROM {name} WHERE {})) \
-                 AND t.version = v.c{} AND t.update_time = v.c{} AND {} RETURNING 1",
-                pairs(&write.columns, ", ", |index, column| format!(
-                    "{column} = v.c{}",
-                    table.key.len() + index
-                )),
+        // Going by `ctid` leaves the planner no choice. The key is compared as well, in a way that
+        // no index serves, since a rewrite of the table may have put another row in that place.
+        let as_loaded = || {
+            format!(
+                "t.ctid = coalesce(v.c{}, (SELECT ctid FROM {name} WHERE {})) \
+                 AND t.version = v.c{} AND t.update_time = v.c{} AND {}",
                 write.width() - 3,
                 same_key(table, "="),
                 write.width() - 2,
                 write.width() - 1,
                 same_key(table, "IS NOT DISTINCT FROM"),
+            )
+        };
+        match write.action {
+            Action::Insert => format!("INSERT INTO {name} ({}) {rows}", write.column_list()),
+            Action::Update => format!(
+                "UPDATE {name} t SET {} FROM ({rows}) v WHERE {} RETURNING 1",
+                pairs(&write.columns, ", ", |index, column| format!(
+                    "{column} = v.c{}",
+                    table.key.len() + index
+                )),
+                as_loaded(),
+            ),
+            Action::Delete => format!(
+                "DELETE FROM {name} t USING ({rows}) v WHERE {} RETURNING 1",
+                as_loaded()
             ),
         }
     }

@@ -22,11 +22,12 @@ impl<'a> Query<'a> {
 
     /// `SELECT` of all of a table's columns, ready for a `WHERE`.
     pub fn select<R: Record>() -> Self {
-        let sql = format!(
-            "SELECT {} FROM @{}",
-            R::TABLE.columns().join(", "),
-            R::TABLE.name
-        );
+        Self::select_from::<R>(R::TABLE.source())
+    }
+
+    /// The same, from another view that has them.
+    pub fn select_from<R: Record>(view: &'static str) -> Self {
+        let sql = format!("SELECT {} FROM @{view}", R::TABLE.columns().join(", "));
         Self {
             sql,
             values: Vec::new(),

@@ -19,12 +19,25 @@ pub struct Table {
     /// Follow from the rest, and are stored for their indexes. They are never loaded, and written only
     /// when they change, since SQLite would rewrite their index entries regardless.
     pub derived: &'static [&'static str],
+    /// Where the rows are read, if another table holds a part of them.
+    pub view: Option<View>,
+}
+
+#[derive(Clone, Copy)]
+pub struct View {
+    pub name: &'static str,
+    pub adds: &'static [&'static str],
 }
 
 impl Table {
     /// Those that are loaded.
     pub fn columns(&self) -> Vec<&'static str> {
-        [self.key, self.changing, self.fixed].concat()
+        let added = self.view.map_or(&[][..], |view| view.adds);
+        [self.key, self.changing, self.fixed, added].concat()
+    }
+
+    pub(super) fn source(&self) -> &'static str {
+        self.view.map_or(self.name, |view| view.name)
     }
 
     pub(super) fn is_updated(&self) -> bool {
@@ -102,6 +115,16 @@ pub(super) struct Loaded<R> {
     pub place: Option<Place>,
 }
 
+impl<R: Keyed> Loaded<R> {
+    fn write_guard(&self, row: &mut Vec<Value>) {
+        row.extend([
+            Value::Place(self.place),
+            self.row.version().into(),
+            self.row.update_time().into(),
+        ]);
+    }
+}
+
 /// Everything that one commit writes.
 #[derive(Default)]
 pub struct Writes<'a>(pub(super) Vec<Write<'a>>);
@@ -121,6 +144,8 @@ pub(super) enum Action {
     Insert,
     /// Each row ends with its place, and the version and update time that it must still have.
     Update,
+    /// Each row is a key, and the same three.
+    Delete,
 }
 
 impl<'a> Writes<'a> {
@@ -169,24 +194,26 @@ impl<'a> Writes<'a> {
                     if !derived.is_empty() {
                         record.write_derived(row);
                     }
-                    let Loaded { row: before, place } = loaded;
-                    row.extend([
-                        Value::Place(*place),
-                        before.version().into(),
-                        before.update_time().into(),
-                    ]);
+                    loaded.write_guard(row);
                 },
             );
         }
+    }
+
+    pub(super) fn delete<R: Keyed>(&mut self, records: impl Iterator<Item = &'a Loaded<R>>) {
+        self.add(R::TABLE, Action::Delete, &[], records, |loaded, row| {
+            loaded.row.key().write(row);
+            loaded.write_guard(row);
+        });
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(super) fn updated_rows(&self) -> usize {
-        let updates = self.0.iter().filter(|write| write.action == Action::Update);
-        updates.map(|write| write.rows).sum()
+    pub(super) fn guarded_rows(&self) -> usize {
+        let guarded = self.0.iter().filter(|write| write.is_guarded());
+        guarded.map(|write| write.rows).sum()
     }
 
     fn add<T>(
@@ -214,7 +241,7 @@ impl<'a> Writes<'a> {
     }
 }
 
-/// The keys of the first few rows of each table, with the version that each update expects.
+/// The keys of the first few rows of each table, with the version that each is expected to have.
 impl Display for Writes<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for write in &self.0 {
@@ -223,7 +250,7 @@ impl Display for Writes<'_> {
                 row.iter()
                     .take(write.table.key.len())
                     .try_for_each(|key| write!(f, " {key}"))?;
-                if let (Action::Update, [.., version, _]) = (write.action, row) {
+                if let (true, [.., version, _]) = (write.is_guarded(), row) {
                     write!(f, " at version {version}")?;
                 }
                 f.write_str(",")?;
@@ -237,6 +264,11 @@ impl Display for Writes<'_> {
 impl Write<'_> {
     pub fn width(&self) -> usize {
         self.values.len() / self.rows
+    }
+
+    /// It must find every one of its rows as it was loaded.
+    pub fn is_guarded(&self) -> bool {
+        self.action != Action::Insert
     }
 
     /// Everything that an insert names.

@@ -19,7 +19,8 @@ pub struct Rows<R: Keyed> {
 }
 
 struct Slot<R> {
-    row: Arc<R>,
+    /// `None` once this batch has removed it.
+    row: Option<Arc<R>>,
     /// `None` for a row that this batch made.
     loaded: Option<Loaded<R>>,
     changed: bool,
@@ -72,7 +73,7 @@ impl<R: Keyed> Rows<R> {
     fn keep(&mut self, row: Arc<R>, place: Option<Place>) {
         let key = row.key().clone();
         self.slots.entry(key).or_insert(Slot {
-            row: Arc::clone(&row),
+            row: Some(Arc::clone(&row)),
             loaded: Some(Loaded { row, place }),
             changed: false,
         });
@@ -86,16 +87,16 @@ impl<R: Keyed> Rows<R> {
             );
             return Err(Failure::new(Reason::DatabaseUnavailable, message));
         }
-        Ok(self.slots.get(key).map(|slot| &slot.row))
+        Ok(self.slots.get(key).and_then(|slot| slot.row.as_ref()))
     }
 
     pub fn put(&mut self, row: R) -> Arc<R> {
         let row = Arc::new(row);
         match self.slots.get_mut(row.key()) {
-            Some(slot) => (slot.row, slot.changed) = (Arc::clone(&row), true),
+            Some(slot) => (slot.row, slot.changed) = (Some(Arc::clone(&row)), true),
             None => {
                 let slot = Slot {
-                    row: Arc::clone(&row),
+                    row: Some(Arc::clone(&row)),
                     loaded: None,
                     changed: true,
                 };
@@ -105,22 +106,35 @@ impl<R: Keyed> Rows<R> {
         row
     }
 
+    pub fn remove(&mut self, key: &R::Key) {
+        if let Some(slot) = self.slots.get_mut(key) {
+            (slot.row, slot.changed) = (None, true);
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Arc<R>> {
-        self.slots.values().map(|slot| &slot.row)
+        self.slots.values().flat_map(|slot| &slot.row)
     }
 
     pub fn changed(&self) -> impl Iterator<Item = &Arc<R>> {
-        self.changed_slots().map(|slot| &slot.row)
+        self.changed_slots().flat_map(|slot| &slot.row)
     }
 
     /// Each changed row once, however many commands changed it.
     pub fn write<'a>(&'a self, writes: &mut Writes<'a>) {
-        writes.update(
+        self.write_unless(writes, |_, _| false);
+    }
+
+    /// Leaves out the rows that are `the_same` in this table as when they were loaded.
+    pub fn write_unless<'a>(&'a self, writes: &mut Writes<'a>, the_same: fn(&R, &R) -> bool) {
+        let changes = || {
             self.changed_slots()
-                .filter_map(|slot| Some((&*slot.row, slot.loaded.as_ref()?))),
-        );
-        let new = self.changed_slots().filter(|slot| slot.loaded.is_none());
-        writes.insert(new.map(|slot| &*slot.row));
+                .map(|slot| (slot.row.as_deref(), slot.loaded.as_ref()))
+        };
+        let kept = changes().filter_map(|(row, loaded)| row.zip(loaded));
+        writes.update(kept.filter(|(row, loaded)| !the_same(row, &loaded.row)));
+        writes.insert(changes().filter_map(|(row, loaded)| row.filter(|_| loaded.is_none())));
+        writes.delete(changes().filter_map(|(row, loaded)| loaded.filter(|_| row.is_none())));
     }
 
     fn changed_slots(&self) -> impl Iterator<Item = &Slot<R>> {

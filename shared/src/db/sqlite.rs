@@ -137,7 +137,7 @@ impl Backend {
         pass: Pass,
     ) -> Result<Option<Turn>, DbError> {
         for Wanted { table, keys, sink } in parts {
-            let (columns, name) = (table.columns().join(", "), table.name);
+            let (columns, name) = (table.columns().join(", "), table.source());
             let (width, same_key) = (table.key.len(), same_key(table));
             for (rows, keys) in runs(keys, width) {
                 let list = list(rows, width);
@@ -163,18 +163,18 @@ impl Backend {
         connection
             .execute(counter.bind(turn.version).bind(turn.position))
             .await?;
-        let mut updated = 0;
+        let mut found = 0;
         for write in &writes.0 {
             let width = write.width();
             for (rows, values) in runs(&write.values, width) {
                 let sql = write_sql(write, &list(rows, width));
                 let result = connection.execute(statement(sql, values)?).await?;
-                if write.action == Action::Update {
-                    updated += result.rows_affected() as usize;
+                if write.is_guarded() {
+                    found += result.rows_affected() as usize;
                 }
             }
         }
-        if updated != writes.updated_rows() {
+        if found != writes.guarded_rows() {
             let message = "a row no longer had the version loaded";
             return Err(DbError::new(DbErrorKind::Raced, message));
         }
@@ -199,6 +199,14 @@ fn write_sql(write: &Write, list: &str) -> String {
                 format!("{column} = v.column{}", table.key.len() + index + 1)
             }),
             same_key(table),
+            write.width() - 1,
+            write.width(),
+        ),
+        Action::Delete => format!(
+            "DELETE FROM {} WHERE ({}, version, update_time) IN (SELECT {}, column{}, column{} FROM ({list}))",
+            table.name,
+            table.key.join(", "),
+            pairs(table.key, ", ", |index, _| format!("column{}", index + 1)),
             write.width() - 1,
             write.width(),
         ),
