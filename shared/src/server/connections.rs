@@ -19,7 +19,10 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::stack::{Api, Stack};
+use super::{
+    coalesced::Coalesced,
+    stack::{Api, Stack},
+};
 use crate::{reload::Reloading, tasks::Tasks};
 
 const MAX_CONNECTIONS: usize = 4096;
@@ -84,7 +87,7 @@ impl<S: Api> Connections<S> {
                 .max_pending_accept_reset_streams(MAX_STREAMS as usize)
                 .max_send_buf_size(64 << 10)
                 .keep_alive_interval(Duration::from_secs(30))
-                .serve_connection(TokioIo::new(stream), service)
+                .serve_connection(TokioIo::new(Coalesced::new(stream)), service)
         );
         let retire = async {
             // Clients that came together should not all leave together.

@@ -1,6 +1,7 @@
 //! Hosts a service: its database, its port, and the order in which it stops.
 
 mod admission;
+mod coalesced;
 mod config;
 mod connections;
 mod health;
