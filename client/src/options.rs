@@ -95,7 +95,7 @@ impl Options {
         self
     }
 
-    /// Makes one attempt at each call, and ends a feed at its first break.
+    /// Repeats no call that may have reached the service, and ends a feed at its first break.
     pub fn without_retries(self) -> Self {
         self.retry_for(Duration::ZERO)
     }
