@@ -24,14 +24,13 @@ pub struct Reservation {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Line {
-    #[serde(flatten)]
     pub item: Item,
     pub quantity: i64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expected_version: Option<i64>,
     /// The version that the deduction produced, and that a release reverses.
     pub stock_version: i64,
-    #[serde(flatten)]
+    #[serde(default, skip_serializing_if = "Totals::are_zero")]
     pub totals: Totals,
 }
 
@@ -67,6 +66,12 @@ pub struct Outcome {
 pub trait Shelf<'s>: Fn(&Item) -> Result<Option<&'s Stock>, Failure> {}
 
 impl<'s, F: Fn(&Item) -> Result<Option<&'s Stock>, Failure>> Shelf<'s> for F {}
+
+impl Totals {
+    fn are_zero(&self) -> bool {
+        *self == Self::default()
+    }
+}
 
 impl Line {
     pub fn held(&self) -> i64 {

@@ -44,8 +44,11 @@ CREATE TABLE orders (
     open_return_id text,
     failure        text           -- JSON
 ) WITH (fillfactor = 47);
-CREATE INDEX orders_by_stage ON orders (stage, order_id) WHERE stage IS NOT NULL;
-CREATE INDEX orders_by_customer ON orders (customer_id, stage, order_id) WHERE customer_id IS NOT NULL;
+-- Their keys hardly ever repeat, so a search for duplicates before each page split would be wasted.
+CREATE INDEX orders_by_stage ON orders (stage, order_id)
+    WITH (deduplicate_items = off) WHERE stage IS NOT NULL;
+CREATE INDEX orders_by_customer ON orders (customer_id, stage, order_id)
+    WITH (deduplicate_items = off) WHERE customer_id IS NOT NULL;
 CREATE INDEX orders_to_expire ON orders (pay_by) WHERE stage = 'OPEN';
 CREATE INDEX orders_with_refund_due ON orders (order_id) WHERE refund_due > 0;
 CREATE INDEX orders_under_review ON orders (order_id) WHERE open_return_id IS NOT NULL;

@@ -59,7 +59,6 @@ pub struct Order {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Line {
-    #[serde(flatten)]
     pub item: Item,
     pub quantity: i64,
     pub unit_price: i64,
