@@ -78,6 +78,16 @@ impl Error {
         }
     }
 
+    /// Says the same in the command line's terms.
+    pub fn reworded(mut self, message: impl Display) -> Self {
+        self.message = message.to_string();
+        self
+    }
+
+    pub fn reason(&self) -> Option<Reason> {
+        self.call.as_ref()?.reason()
+    }
+
     pub fn exit(&self) -> Exit {
         self.exit
     }

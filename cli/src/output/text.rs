@@ -35,7 +35,8 @@ fn replace_unsafe(text: &str, replace: fn(&mut String, char)) -> Cow<'_, str> {
 
 /// Control characters, line separators, and the marks that change the direction of text.
 fn is_unsafe(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// A time in UTC, to the second.
@@ -65,8 +66,8 @@ mod tests {
     #[test]
     fn control_codes_are_shown_and_other_scripts_are_left_alone() {
         assert_eq!(
-            escape("a\x1b[2J\n\u{9b}\u{202e}茶杯"),
-            r"a\u{1b}[2J\n\u{9b}\u{202e}茶杯"
+            escape("a\x1b[2J\n\u{9b}\u{202e}\u{200f}茶杯"),
+            r"a\u{1b}[2J\n\u{9b}\u{202e}\u{200f}茶杯"
         );
     }
 

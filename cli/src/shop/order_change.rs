@@ -51,8 +51,11 @@ impl Change {
             Some(version) => version,
             // By the time of a repeat the version has moved, and would make it another request.
             None if self.request_id.is_given() => {
-                return Err(Error::usage("--request-id needs --expected-version here")
-                    .hint("give the version that the first attempt had"));
+                return Err(
+                    Error::usage("--request-id needs --expected-version here").hint(
+                        "`tandem order get` shows the version; give the same one in every attempt",
+                    ),
+                );
             }
             None => fetch(orders, &order_id).await?.version,
         };

@@ -15,7 +15,7 @@ use super::{
     views,
 };
 use crate::{
-    error::{Error, Result},
+    error::{Error, Exit, Result},
     money,
     output::{Output, to_json},
 };
@@ -74,7 +74,7 @@ impl Pay {
             amount,
             currency: currency.code().to_owned(),
         };
-        let reply = orders.record_payment(request).await?;
+        let reply = orders.record_payment(request).await.map_err(repeatable)?;
         if output.is_json() {
             return output.json(&to_json(&reply));
         }
@@ -111,12 +111,35 @@ impl Refund {
             reason: self.reason.text(),
             actor: self.actor.name(),
         };
-        let reply = orders.record_refund(request).await?;
+        let show = |amount| money::show(amount, currency.code());
+        let reply = orders.record_refund(request).await.map_err(|error| {
+            // The service counts in the smallest unit, which the command line never does.
+            match error
+                .metadata("remaining")
+                .and_then(|left| left.parse().ok())
+            {
+                Some(left) => Error::from(error).reworded(format!(
+                    "the order has {} left to refund, not {} ({})",
+                    show(left),
+                    show(amount),
+                    tandem_client::Reason::ExceedsRemaining.as_str(),
+                )),
+                None => repeatable(error),
+            }
+        })?;
         if output.is_json() {
             return output.json(&to_json(&reply));
         }
-        let what = format!("refund of {}", money::show(amount, currency.code()));
+        let what = format!("refund of {}", show(amount));
         show_recorded(output, &what, reply.duplicate, reply.order)
+    }
+}
+
+fn repeatable(error: tandem_client::Error) -> Error {
+    let error = Error::from(error);
+    match error.exit() {
+        Exit::Unreachable => error.then("with the same --reference, a repeat counts only once"),
+        _ => error,
     }
 }
 

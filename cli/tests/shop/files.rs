@@ -214,6 +214,36 @@ fn a_file_of_many_batches_that_was_partly_imported_can_be_run_again() {
 }
 
 #[test]
+fn an_import_under_another_imports_id_or_an_overlong_one_changes_nothing() {
+    let shop = Shop::start();
+    let file = |rows, count| {
+        let rows = (0..rows).map(|n| format!("{n:05},{count}\n"));
+        format!("sku,qty\n{}", rows.collect::<String>())
+    };
+    import(&shop, file(1, 1), "--request-id nightly").ok();
+
+    let reused = import(&shop, file(4000, 2), "--request-id nightly").failure(1);
+    let overlong = format!("--request-id {}", "x".repeat(126));
+    let overlong = import(&shop, file(11_000, 2), &overlong).failure(2);
+
+    assert!(reused.contains("first used with another file"), "{reused}");
+    assert!(overlong.contains("at most 120 bytes"), "{overlong}");
+    assert_eq!(stock(&shop), "00000,default,1,1\n");
+}
+
+#[test]
+fn an_import_that_differs_further_down_is_not_told_to_repeat_its_id() {
+    let shop = Shop::start();
+    let rows: String = (0..1000).map(|n| format!("{n:04},1\n")).collect();
+    import(&shop, format!("sku,qty\n{rows}Z,1"), "--request-id k").ok();
+
+    let said = import(&shop, format!("sku,qty\n{rows}Z,2"), "--request-id k").failure(1);
+
+    assert!(said.contains("1000 of 1001 rows"), "{said}");
+    assert!(said.trim_end().ends_with("start afresh"), "{said}");
+}
+
+#[test]
 fn an_export_holds_no_formula_and_reads_back_unchanged() {
     let shop = Shop::start();
     for sku in ["=1+1", "'@A", "a,\"b\"", "OWED"] {

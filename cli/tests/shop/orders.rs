@@ -35,6 +35,12 @@ fn an_order_goes_from_placed_to_returned_and_refunded() {
         "order review {order} {returned} --expected-version 5 --approve --restock 0:1 --actor lead"
     ));
     assert_eq!(shop.json("order list --refund-due")["refund_due"], 1250);
+    let too_much = shop.run(&format!("order refund {order} 99.00 --reference out-1"));
+    let said = too_much.failure(1);
+    assert!(
+        said.contains("25.00 EUR left to refund, not 99.00 EUR"),
+        "{said}"
+    );
     let refunded = shop.ok(&format!("order refund {order} 12.50 --reference out-1"));
 
     assert_eq!(

@@ -24,6 +24,9 @@ use crate::{
 /// Enough to keep the service's commit loop fed, and few enough to leave room for orders.
 const CALLS_IN_FLIGHT: usize = 4;
 
+/// Leaves room in a request id for the number of any batch.
+const MAX_ID_BYTES: usize = 120;
+
 #[derive(clap::Args)]
 pub struct Import {
     /// A CSV file, or - for standard input
@@ -47,6 +50,11 @@ pub struct Import {
 
 impl Import {
     pub async fn run(self, output: Output, inventory: &Inventory) -> Result<()> {
+        let import_id = self.request_id.or_new();
+        if import_id.len() > MAX_ID_BYTES {
+            let problem = format!("an import's --request-id may have at most {MAX_ID_BYTES} bytes");
+            return Err(Error::usage(problem));
+        }
         let file = self.read()?;
         file.notes.iter().for_each(|note| output.note(note));
         let mut edited: Vec<&Row> = file.rows.iter().filter(|row| !row.is_unedited()).collect();
@@ -55,7 +63,7 @@ impl Import {
         let mut report = Report::new(file.rows.len() - edited.len(), self.dry_run);
         let sender = Sender {
             inventory,
-            import_id: self.request_id.or_new(),
+            import_id,
             force: self.force,
             dry_run: self.dry_run,
             reason: self.reason.text(),
@@ -65,25 +73,30 @@ impl Import {
             sent = send_all(&sender, &edited, &mut report) => sent,
             Ok(()) = tokio::signal::ctrl_c() => Err(Error::new(Exit::Interrupted, "interrupted")),
         };
-        match sent {
-            Ok(()) => report.print(output),
-            Err(error) if self.dry_run => Err(error),
-            Err(error)
-                if matches!(error.exit(), Exit::Failed | Exit::Usage) && report.answered() == 0 =>
-            {
-                Err(error)
-            }
-            Err(error) => Err(error
-                .details(vec![format!(
-                    "{} of {} rows had been answered",
-                    report.answered(),
-                    edited.len()
-                )])
-                .then(format!(
-                    "to finish, run the import again with `--request-id {}`",
-                    sender.import_id
-                ))),
+        let Err(mut error) = sent else {
+            return report.print(output);
+        };
+        let is_other_import = error.reason() == Some(tandem_client::Reason::RequestIdReused);
+        if is_other_import {
+            error = error.hint(
+                "this --request-id was first used with another file or other options; \
+                 repeat those, or leave the id out to start afresh",
+            );
         }
+        let was_refused = matches!(error.exit(), Exit::Failed | Exit::Usage);
+        if self.dry_run || (was_refused && report.answered() == 0) {
+            return Err(error);
+        }
+        let (answered, all, id) = (report.answered(), edited.len(), &sender.import_id);
+        let error = error.details(vec![format!(
+            "{answered} of {all} rows had been answered, and more may have been imported"
+        )]);
+        Err(match is_other_import {
+            true => error,
+            false => error.then(format!(
+                "to finish, run the import again with `--request-id {id}`"
+            )),
+        })
     }
 
     fn read(&self) -> Result<StockFile> {
@@ -110,9 +123,11 @@ async fn send_all<'a>(
         "Importing"
     };
     let bar = progress(label, Some(rows.len() as u64));
-    let mut batches = stream::iter(rows.chunks(MAX_ENTRIES).enumerate())
-        .map(|(number, batch)| sender.send(number, batch))
-        .buffered(CALLS_IN_FLIGHT);
+    let mut calls =
+        (rows.chunks(MAX_ENTRIES).enumerate()).map(|(number, batch)| sender.send(number, batch));
+    // The first goes alone, so that an import that is refused as a whole has changed nothing.
+    let first = stream::iter(calls.next()).buffered(1);
+    let mut batches = first.chain(stream::iter(calls).buffered(CALLS_IN_FLIGHT));
     let mut rows = rows.iter();
     while let Some(outcomes) = batches.try_next().await? {
         bar.inc(outcomes.len() as u64);

@@ -1,8 +1,8 @@
 //! Which row is the header, what separates its cells, and which column is which.
 
 use super::{
-    excerpt,
-    records::{Record, Records},
+    excerpt, number,
+    records::{RUNAWAY_QUOTE, Record, Records},
 };
 
 /// The columns of an export, in order.
@@ -10,6 +10,8 @@ pub const COLUMNS: [&str; 4] = ["sku", "location", "on_hand", "expected_on_hand"
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const MAX_TITLE_ROWS: usize = 50;
+/// These leave a title's meaning alone. Others do not: `Qty +/-` and `Qty %` are no counts.
+const DECORATION: &str = "_-‐–.:：*#?'\"()[]\u{200b}\u{feff}";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Column {
@@ -20,10 +22,10 @@ enum Column {
 }
 
 impl Column {
-    /// Only letters and digits count, so `On Hand`, `ON_HAND` and `on-hand` are one name.
+    /// `On Hand`, `ON_HAND` and `on-hand*` are one name.
     fn titled(title: &str) -> Option<Self> {
         match title
-            .replace(|c: char| !c.is_alphanumeric(), "")
+            .replace(|c: char| c.is_whitespace() || DECORATION.contains(c), "")
             .to_lowercase()
             .as_str()
         {
@@ -42,6 +44,7 @@ pub struct Header {
     pub location: Option<usize>,
     pub expected_on_hand: Option<usize>,
     pub ignored: Vec<String>,
+    delimiter: u8,
     width: usize,
     /// Up to the last column with a title. A spreadsheet may add empty ones after it.
     titled_width: usize,
@@ -56,7 +59,7 @@ impl Header {
             for _ in 0..=MAX_TITLE_ROWS {
                 let Some(record) = records.next() else { break };
                 let line = record.line;
-                match Self::read(&record).map_err(|problem| (line, problem))? {
+                match Self::read(&record, delimiter).map_err(|problem| (line, problem))? {
                     Reading::Header(header) => return Ok((header, records)),
                     Reading::Lacks(column) => {
                         nearest_miss
@@ -75,7 +78,7 @@ impl Header {
         }))
     }
 
-    fn read(record: &Record) -> Result<Reading, String> {
+    fn read(record: &Record, delimiter: u8) -> Result<Reading, String> {
         let columns: Vec<_> = record.cells().map(Column::titled).collect();
         let position = |column| columns.iter().position(|&found| found == Some(column));
         let (sku, on_hand) = match (position(Column::Sku), position(Column::OnHand)) {
@@ -104,20 +107,40 @@ impl Header {
                 }
             }
         }
-        Ok(Reading::Header(Self {
+        let header = Self {
             sku,
             on_hand,
             location: position(Column::Location),
             expected_on_hand: position(Column::ExpectedOnHand),
             ignored,
+            delimiter,
             width: record.width(),
             titled_width,
-        }))
+        };
+        if record.lines().any(|line| header.is_row(line)) {
+            return Err(RUNAWAY_QUOTE.to_owned());
+        }
+        Ok(Reading::Header(header))
+    }
+
+    /// Whether `line` would be a row if its quotes were plain text.
+    fn is_row(&self, line: &str) -> bool {
+        let cells = || line.split(char::from(self.delimiter));
+        let is_count = |cell: &str| number::parse(cell.trim().trim_matches('"')).is_ok();
+        cells().count() >= self.titled_width && cells().nth(self.on_hand).is_some_and(is_count)
     }
 
     /// A row with a cell too many may hold a number cut at its comma, so none is let through.
     pub fn check_shape(&self, record: &Record) -> Result<(), String> {
         record.check_quotes()?;
+        // An inch mark further down closes a stray quote, and makes one valid record of several rows.
+        let mut lines = record.lines();
+        if lines
+            .next()
+            .is_some_and(|first| lines.any(|line| self.is_row(line)) && self.is_row(first))
+        {
+            return Err(RUNAWAY_QUOTE.to_owned());
+        }
         let (cells, columns) = (record.width(), self.titled_width);
         let spills = record.cells().skip(columns).any(|cell| !cell.is_empty());
         if cells > self.width || spills {

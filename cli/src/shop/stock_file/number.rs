@@ -92,12 +92,10 @@ fn has_exponent(text: &str) -> bool {
     text.replace(',', ".").parse::<f64>().is_ok() && text.contains(['e', 'E'])
 }
 
-/// Whether this is what a spreadsheet makes of a barcode: `4.00638E+12`.
+/// Whether this is what a spreadsheet makes of a barcode: `4.00638E+12`, or `2E+12`.
 pub fn is_rounded_by_spreadsheet(text: &str) -> bool {
-    text.get(1..)
-        .is_some_and(|rest| rest.starts_with(POINT_OR_COMMA))
-        && text.contains("E+")
-        && has_exponent(text)
+    let has_one_whole_digit = text.find(['.', ',', 'E', 'e']) == Some(1);
+    has_one_whole_digit && text.contains('+') && has_exponent(text)
 }
 
 fn is_digits(text: &str) -> bool {

@@ -8,8 +8,13 @@ use csv::{Reader, ReaderBuilder, StringRecord};
 /// read after the text, which holds no NUL: it ends up inside a cell only if that happened.
 const END_MARK: &str = "\n\0";
 
+const LINE_ENDS: [char; 2] = ['\r', '\n'];
+
+pub const RUNAWAY_QUOTE: &str =
+    "a quote (\") opens here and takes in the rows after it; close it, or remove it";
+
 pub struct Records<'a> {
-    text: &'a [u8],
+    text: &'a str,
     reader: Reader<Chain<&'a [u8], &'static [u8]>>,
     cells: StringRecord,
     line: usize,
@@ -18,17 +23,18 @@ pub struct Records<'a> {
 
 pub struct Record<'a> {
     pub line: usize,
+    /// As it stands in the file.
+    raw: &'a str,
     cells: &'a StringRecord,
 }
 
 impl<'a> Records<'a> {
     pub fn new(text: &'a str, delimiter: u8) -> Self {
-        let text = text.as_bytes();
         let reader = ReaderBuilder::new()
             .delimiter(delimiter)
             .has_headers(false)
             .flexible(true)
-            .from_reader(text.chain(END_MARK.as_bytes()));
+            .from_reader(text.as_bytes().chain(END_MARK.as_bytes()));
         Self {
             text,
             reader,
@@ -51,13 +57,16 @@ impl<'a> Records<'a> {
         }
         // The reader's position is before any blank lines, and its own count misses a lone CR.
         let mut start = self.cells.position()?.byte() as usize;
-        while matches!(self.text.get(start), Some(b'\r' | b'\n')) {
+        let bytes = self.text.as_bytes();
+        while matches!(bytes.get(start), Some(b'\r' | b'\n')) {
             start += 1;
         }
-        self.line += count_line_ends(self.text.get(self.line_start..start)?);
+        self.line += count_line_ends(bytes.get(self.line_start..start)?);
         self.line_start = start;
+        let end = bytes.len().min(self.reader.position().byte() as usize);
         Some(Record {
             line: self.line,
+            raw: self.text.get(start..end)?,
             cells: &self.cells,
         })
     }
@@ -90,7 +99,18 @@ impl Record<'_> {
         if self.cells.as_slice().ends_with(END_MARK) {
             return Err("a quote (\") opens here and is never closed".to_owned());
         }
+        // The reader drops a quote that closes in the middle of a cell, which is then not as it was written.
+        let mut rest = self.raw;
+        for cell in self.cells.iter().filter(|cell| cell.contains(LINE_ENDS)) {
+            let written = cell.trim_end().replace('"', "\"\"");
+            (_, rest) = rest.split_once(&written).ok_or(RUNAWAY_QUOTE)?;
+        }
         Ok(())
+    }
+
+    /// More than one only if a quoted cell holds a line end.
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
+        self.raw.split(LINE_ENDS).filter(|line| !line.is_empty())
     }
 }
 

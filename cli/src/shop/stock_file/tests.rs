@@ -26,6 +26,9 @@ fn a_file_as_people_save_it_reads_as_the_clean_one() {
         "\nsku,on_hand\n\n0017,5\n,\n  \nB 1,1200\n,,,\n",
         ",sku,on_hand,,\n0,0017,5,,\n1,B 1,1200\n",
         "sku,note,on_hand\n0017,\"two\nlines\",5\nB 1,12\" tall,1200\n",
+        "sku,note,on_hand\n0017,\"a \"\"big\"\"\nred, round one\" ,5\nB 1,,1200\n",
+        "sku,on_hand,note\r\n0017,5,\"sizes:\r\nS, M, L\"\r\nB 1,1200,\r\n",
+        "SKU #,\"On\nhand*\"\n0017,5\nB 1,1200\n",
     ] {
         assert_eq!(
             counts(text),
@@ -103,6 +106,39 @@ fn an_unclosed_quote_cannot_swallow_the_rows_after_it() {
 
     assert_eq!(problems("sku,qty,note\nA,1,\"tall\nB,2,\n"), unclosed(2));
     assert_eq!(problems("sku,qty,\"note\nA,1,\nB,2,\n"), unclosed(1));
+}
+
+#[test]
+fn nor_can_one_that_a_later_rows_quote_closes() {
+    for (line, text) in [
+        (2, "sku,qty,note\nA,1,\"tall\nB,2,\nC,3,\"glass\"\nD,4,\n"),
+        (2, "sku,qty,note\nA,1,\"tall\nB,2,pan 12\"\nC,3,\n"),
+        (2, "sku,note,qty\rA,\"tall, red,1\rB,\"glass\",2\r"),
+        (2, "sku;note;qty\nA;\"tall;1\nB;pan 12\";2\n"),
+        (1, "sku,qty,\"note\nA,1,pan 12\"\nB,2,\n"),
+    ] {
+        let problem = format!("line {line}: {}", records::RUNAWAY_QUOTE);
+        assert_eq!(problems(text), [problem], "{text:?}");
+    }
+}
+
+#[test]
+fn a_column_of_changes_shares_or_money_is_no_count() {
+    for title in ["Qty +/-", "qty ±", "Qty %", "Qty ($)", "On hand €"] {
+        assert_eq!(
+            problems(&format!("sku,{title}\nA,5\n")),
+            ["line 1: the header has no column on_hand (or quantity, or qty)"],
+        );
+    }
+}
+
+#[test]
+fn a_rounded_barcode_is_refused_in_each_of_its_spellings() {
+    for sku in ["2E+12", "4,00638E+12", "4.00638e+12"] {
+        let problems = problems(&format!("sku;qty\n{sku};1\n"));
+        assert!(problems[0].contains("has rounded"), "{problems:?}");
+    }
+    assert_eq!(counts("sku,qty\n2E12,1\n12E+3,1\nAE+12,1\n").len(), 3);
 }
 
 #[test]
