@@ -76,6 +76,30 @@ async fn a_confirmation_answers_with_the_order_as_another_call_has_left_it(on: B
     );
 }
 
+#[apply(on_both_databases)]
+async fn a_confirmation_that_the_worker_has_overtaken_makes_no_batch_commit_twice(on: Backend) {
+    let shop = Shop::selling(5, on).await;
+    let order = shop.place_paid(&[("A", 5)]).await;
+    let mut settles = shop.link.trap(Step::Settle);
+    let shipping = spawn(shop.ship_order(request::ship(&order, &[])));
+    let confirmation = settles.next().await.deliver().await;
+    drop(settles);
+
+    // As if another replica's worker had confirmed it.
+    let confirm = "DELETE FROM stock_updates";
+    shop.database.execute(Service::Orders, confirm).await;
+    let reruns = async || {
+        let orders = &shop.orders[0];
+        orders.metric("tandem_retries_total", &["commit"]).await
+    };
+    let before = reruns().await;
+    confirmation.pass();
+
+    let answer = shipping.await.unwrap().unwrap();
+    assert_eq!(answer.pending_stock_update, None);
+    assert_eq!(reruns().await, before);
+}
+
 #[apply(on_postgres)]
 async fn a_mark_that_an_outsider_keeps_locked_delays_no_other() {
     let shop = Shop::selling(2, Backend::Postgres).await;

@@ -13,7 +13,8 @@ use tandem_shared::{
 };
 
 use super::{
-    Change, Command, Money, OrderKey, Outlook, Posted, Reply, marked_orders::MarkedOrders,
+    Change, Command, Money, OrderKey, Outlook, Posted, Reply,
+    marked_orders::{Mark, MarkedOrders},
 };
 use crate::domain::{
     EventKind, InventoryAnswer, NewOrder, Order, Step, Transfer, ids, unknown_order,
@@ -56,17 +57,17 @@ impl Store for Orders {
         transaction: &mut Transaction<'_>,
         commands: &[&Command],
     ) -> Result<Batch, DbError> {
-        let (mut order_ids, mut request_ids, mut references, mut brought) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut order_ids, mut request_ids, mut references) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut concluded, mut confirmed) = (Vec::new(), Vec::new());
+        let is_thorough = transaction.care == Care::Thorough;
         for command in commands {
             match command {
                 Command::Create(new, _) => request_ids.push(&new.request.id),
-                Command::Conclude(order, _) | Command::StockConfirmed(order) => {
-                    match transaction.care {
-                        Care::Thorough => order_ids.push(&order.id),
-                        Care::Optimistic | Care::InTurn => brought.push(order),
-                    }
+                Command::Conclude(order, _) | Command::StockConfirmed(order) if is_thorough => {
+                    order_ids.push(&order.id)
                 }
+                Command::Conclude(order, _) => concluded.push(order),
+                Command::StockConfirmed(order) => confirmed.push(order),
                 Command::Change(request, order_id, _) => {
                     request_ids.push(&request.id);
                     order_ids.push(order_id);
@@ -87,25 +88,30 @@ impl Store for Orders {
             transfers,
             ..
         } = &mut batch;
-        let to_lock = match transaction.care {
-            Care::Thorough => order_ids.clone(),
-            Care::Optimistic | Care::InTurn => Vec::new(),
+        let mark_ids = match is_thorough {
+            true => order_ids.clone(),
+            false => confirmed.iter().map(|order| &order.id).collect(),
         };
         transaction
             .load([
-                marks.want(to_lock),
                 requests.want(request_ids),
                 transfers.want(references),
                 orders.want(order_ids),
+                marks.want(mark_ids),
             ])
             .await?;
+        // Another replica's worker often confirms the same order, so this is no rare race.
+        let (current, outdated): (Vec<_>, Vec<_>) = confirmed
+            .into_iter()
+            .partition(|order| Mark::vouches_for(marks, order));
         let repeated = requests
             .iter()
             .filter_map(|request| request.outcome.as_ref());
-        transaction.load([orders.want(repeated.collect())]).await?;
-        brought
-            .into_iter()
-            .for_each(|order| orders.assume(Arc::clone(order)));
+        let missing = repeated.chain(outdated.iter().map(|order| &order.id));
+        transaction.load([orders.want(missing.collect())]).await?;
+        for order in current.into_iter().chain(concluded) {
+            orders.assume(Arc::clone(order));
+        }
         Ok(batch)
     }
 

@@ -12,7 +12,7 @@ use crate::domain::{Order, Pending};
 #[derive(Default)]
 pub struct MarkedOrders {
     pub orders: Rows<Order>,
-    /// An order is read with its mark, so these need loading only to be locked.
+    /// An order is read with its mark, so these are loaded only to be locked, or in their order's stead.
     pub marks: Rows<Mark>,
 }
 
@@ -43,8 +43,7 @@ impl MarkedOrders {
     }
 }
 
-/// It follows its order's version and update time. So a write that finds the mark as expected proves
-/// the order current too, without touching it.
+/// It follows its order's version and update time, so it can show that a copy of the order is current.
 pub struct Mark {
     order_id: Id,
     version: i64,
@@ -53,6 +52,13 @@ pub struct Mark {
 }
 
 impl Mark {
+    pub fn vouches_for(marks: &Rows<Self>, order: &Order) -> bool {
+        let mark = marks.get(&order.id).unwrap_or_default();
+        mark.is_some_and(|mark| {
+            (mark.version, mark.update_time) == (order.version, order.update_time)
+        })
+    }
+
     fn of(order: &Order) -> Option<Self> {
         order.pending.clone().map(|pending| Self {
             order_id: order.id.clone(),
