@@ -88,6 +88,20 @@ async fn an_order_given_more_time_outlives_its_first_deadline(on: Backend) {
 }
 
 #[apply(on_postgres)]
+async fn an_order_that_turns_up_long_past_its_deadline_still_expires() {
+    let shop = Shop::selling(5, Backend::Postgres).await;
+    let order = shop.place(&[("A", 2)]).await;
+
+    // As after a failover that lost its payment.
+    let change = "UPDATE orders SET pay_by = now() - interval '1 day'";
+    shop.database.execute(Service::Orders, change).await;
+
+    shop.order_in(&order.order_id, OrderState::Expired).await;
+    shop.settled(&order.order_id).await;
+    assert_eq!(shop.level("A").await, (5, 0, 3));
+}
+
+#[apply(on_postgres)]
 async fn deadlines_follow_the_databases_clock_and_not_a_replicas() {
     const WINDOW: Duration = Duration::from_secs(60);
     const SKEW: Duration = Duration::from_secs(300);

@@ -11,7 +11,7 @@ use std::{sync::Arc, time::Duration};
 
 use opentelemetry::{KeyValue, trace::SpanKind};
 use tandem_shared::{
-    Failure, Id,
+    Failure, Id, Timestamp,
     access::{Call, Caller},
     batcher::Lane,
     commit_loop::Writer,
@@ -40,6 +40,8 @@ pub struct Saga {
     sold_out: SoldOut,
     /// No order with a lower id is still CREATING.
     creating_from: watch::Sender<Id>,
+    /// No unpaid order has an earlier deadline.
+    deadlines_from: watch::Sender<Timestamp>,
 }
 
 impl Saga {
@@ -54,6 +56,7 @@ impl Saga {
             retry_budget: TpsBudget::new(Duration::from_secs(10), 400, 0.2),
             sold_out: SoldOut::default(),
             creating_from: watch::Sender::default(),
+            deadlines_from: watch::Sender::default(),
         });
         describe_metrics();
         saga.every(host, Duration::from_millis(500), Self::recover);
@@ -63,6 +66,7 @@ impl Saga {
             Self::forget_recovery_progress,
         );
         saga.every(host, Duration::from_millis(500), Self::expire);
+        saga.every(host, Duration::from_secs(30), Self::find_first_deadline);
         saga.every(host, Duration::from_millis(250), Self::retry_stock_updates);
         if host.config.admin_listen.is_some() {
             saga.every(host, Duration::from_secs(2), Self::measure_backlog);

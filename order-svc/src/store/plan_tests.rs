@@ -99,9 +99,13 @@ async fn check(run: impl AsyncFnOnce(&PlanCheck) -> anyhow::Result<()>) {
             sweeps::overdue_creations("", Timestamp(0)),
             "orders_by_stage",
         ),
-        Expected::index(sweeps::unpaid_past_deadline(), "orders_to_expire"),
+        Expected::index(
+            sweeps::unpaid_past_deadline(Timestamp(0)),
+            "orders_to_expire",
+        ),
+        Expected::index(sweeps::first_deadline_due(), "orders_to_expire"),
         Expected::index(sweeps::stock_updates_due(), "stock_updates_to_retry"),
-        Expected::index(sweeps::backlog(), "stock_updates"),
+        Expected::index(sweeps::backlog(), "stock_updates_to_retry"),
         Expected {
             query: orders_query(&pending, "", &ids),
             postgres: "Backward using stock_updates_pkey",

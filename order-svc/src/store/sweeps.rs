@@ -73,12 +73,22 @@ impl FromRow for Unpaid {
     }
 }
 
-pub fn unpaid_past_deadline() -> Query<'static> {
-    Query::new(
-        "SELECT order_id, version, traceparent FROM @orders \
-         WHERE state = 'AWAITING_PAYMENT' AND stage = 'OPEN' AND pay_by <= NOW ORDER BY pay_by",
-    )
-    .limit(CHUNK)
+pub fn unpaid_past_deadline(from: Timestamp) -> Query<'static> {
+    past_deadline("SELECT order_id, version, traceparent", from).limit(CHUNK)
+}
+
+/// Or the time now, if no order is due.
+pub fn first_deadline_due() -> Query<'static> {
+    Query::new("SELECT coalesce((")
+        .append(past_deadline("SELECT pay_by", Timestamp::default()))
+        .sql("LIMIT 1), NOW)")
+}
+
+fn past_deadline(select: &'static str, from: Timestamp) -> Query<'static> {
+    Query::new(select)
+        .sql("FROM @orders WHERE state = 'AWAITING_PAYMENT' AND stage = 'OPEN'")
+        .sql("AND pay_by BETWEEN ? AND NOW ORDER BY pay_by")
+        .bind(from)
 }
 
 pub(super) fn pending_orders() -> Query<'static> {
@@ -109,7 +119,8 @@ impl FromRow for Backlog {
 
 /// The condition lets an index skip the empty pages that a past backlog has left.
 pub fn backlog() -> Query<'static> {
-    Query::new("SELECT count(*), min(since), NOW FROM @stock_updates WHERE retry_at IS NOT NULL")
+    Query::new("SELECT count(*), min(since), NOW FROM @stock_updates WHERE retry_at > ?")
+        .bind(Timestamp::default())
 }
 
 /// Failed orders that never had a payment and have nothing pending, with their events and request ids.
