@@ -3,12 +3,13 @@
 import argparse
 from collections.abc import Callable
 
-from . import breadth, loads, stress
+from . import breadth, loads, slices, stress
 from .machine import Machine
 
 PARTS: dict[str, Callable[[Machine], None]] = {
     "headline": loads.headline,
     "shapes": loads.shapes,
+    "lifecycle": slices.lifecycle,
     "neighbours": loads.neighbours,
     "expiry": loads.expiry,
     "options": loads.options,
