@@ -42,6 +42,23 @@ async fn a_webhook_delivered_twice_at_once_counts_once(on: Backend) {
 }
 
 #[apply(on_both_databases)]
+async fn the_database_itself_refuses_a_second_record_of_a_payment(on: Backend) {
+    let shop = Shop::selling(1, on).await;
+    shop.place_paid(&[("A", 1)]).await;
+
+    let rest = "order_id, kind, state, refund_due, time, customer_id, currency, caller, trace_id";
+    for (version, reference) in [(8, "reference"), (9, "'another'")] {
+        let copy = format!(
+            "INSERT INTO events (version, reference, {rest}) \
+             SELECT {version}, {reference}, {rest} FROM transfers WHERE true ON CONFLICT DO NOTHING"
+        );
+        shop.database.execute(Service::Orders, &copy).await;
+        let copies = shop.database.rows(Service::Orders, "transfers").await - 1;
+        assert_eq!(copies, usize::from(reference != "reference"));
+    }
+}
+
+#[apply(on_both_databases)]
 async fn a_real_second_payment_is_kept_and_owed_back(on: Backend) {
     let shop = Shop::selling(5, on).await;
     let order = shop.place_paid(&[("A", 1)]).await;

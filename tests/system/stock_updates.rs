@@ -33,6 +33,25 @@ async fn an_old_confirmation_does_not_clear_a_newer_change(on: Backend) {
 }
 
 #[apply(on_both_databases)]
+async fn a_mark_shows_although_an_earlier_one_was_cleared_and_the_state_stays(on: Backend) {
+    let shop = Shop::selling(5, on).await;
+    let order = shop.place_paid(&[("A", 5)]).await;
+    let cancel_one = |order| shop.cancel_order(request::cancel(&order, &[(0, 1)]));
+    let order = cancel_one(order).await.unwrap();
+    assert_eq!(order.pending_stock_update, None);
+    let refund = request::refund(&order, order.refund_due);
+    let order = shop.record_refund(refund).await.unwrap().order.unwrap();
+
+    shop.inventory[0].stop().await;
+    let order_id = cancel_one(order).await.unwrap().order_id;
+    assert!(shop.order(&order_id).await.pending_stock_update.is_some());
+
+    shop.inventory[0].start().await;
+    shop.settled(&order_id).await;
+    assert_eq!(shop.level("A").await, (5, 3, 4));
+}
+
+#[apply(on_both_databases)]
 async fn a_confirmation_does_not_overwrite_another_order_of_the_same_version(on: Backend) {
     let shop = Shop::selling(5, on).await;
     let order = shop.place_paid(&[("A", 5)]).await;

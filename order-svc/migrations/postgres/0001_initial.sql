@@ -27,6 +27,7 @@ CREATE TABLE orders (
     pay_by         timestamptz NOT NULL,
     create_time    timestamptz NOT NULL,
     update_time    timestamptz NOT NULL,
+    marked         bigint,                       -- if NULL, it has no row in `stock_updates`
     order_id       text COLLATE "C" PRIMARY KEY, -- sorts in commit order
     stage          text COLLATE "C" NOT NULL,    -- `state`, but OPEN for CREATING and AWAITING_PAYMENT
     state          text COLLATE "C" NOT NULL,
@@ -67,7 +68,9 @@ CREATE INDEX stock_updates_to_retry ON stock_updates (retry_at) WHERE retry_at I
 
 -- Neither view leaves the planner a choice of which table to start from.
 CREATE VIEW whole_orders AS
-    SELECT *, ctid, (SELECT pending FROM stock_updates WHERE order_id = orders.order_id) FROM orders;
+    SELECT *, ctid, CASE WHEN marked IS NOT NULL
+        THEN (SELECT pending FROM stock_updates WHERE order_id = orders.order_id) END AS pending
+    FROM orders;
 CREATE VIEW pending_orders AS
     SELECT * FROM (SELECT order_id, retry_at, pending FROM stock_updates) u
     JOIN LATERAL (SELECT * FROM orders WHERE order_id = u.order_id LIMIT 1) o USING (order_id);
@@ -91,16 +94,9 @@ CREATE TABLE events (
 );
 CREATE UNIQUE INDEX events_by_position ON events (position) WHERE position IS NOT NULL;
 CREATE UNIQUE INDEX one_verdict_a_return ON events (reference) WHERE kind = 'RETURN_REVIEWED';
-
-CREATE TABLE transfers (
-    amount             bigint NOT NULL CHECK (amount > 0),
-    time               timestamptz NOT NULL,
-    direction          text COLLATE "C" NOT NULL, -- PAYMENT or REFUND
-    provider_reference text COLLATE "C" NOT NULL,
-    order_id           text COLLATE "C" NOT NULL,
-    outcome            text,
-    PRIMARY KEY (provider_reference, direction)
-);
+CREATE UNIQUE INDEX one_record_a_transfer ON events (reference, kind)
+    WHERE kind IN ('PAYMENT_RECORDED', 'REFUND_RECORDED');
+CREATE VIEW transfers AS SELECT * FROM events WHERE kind IN ('PAYMENT_RECORDED', 'REFUND_RECORDED');
 
 -- A CreateOrder has its order's id as its outcome, and no time: it is kept for as long as the order.
 CREATE TABLE requests (

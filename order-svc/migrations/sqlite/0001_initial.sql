@@ -26,6 +26,7 @@ CREATE TABLE orders (
     create_time    INTEGER NOT NULL,
     update_time    INTEGER NOT NULL,
     open_return_id TEXT,
+    marked         INTEGER,       -- if NULL, it has no row in `stock_updates`
     caller         TEXT NOT NULL, -- that made it
     traceparent    TEXT NOT NULL,
     last_actor     TEXT NOT NULL,
@@ -54,7 +55,9 @@ CREATE INDEX stock_updates_to_retry ON stock_updates (retry_at);
 
 -- Neither view leaves the planner a choice of which table to start from.
 CREATE VIEW whole_orders AS
-    SELECT *, (SELECT pending FROM stock_updates WHERE order_id = orders.order_id) AS pending FROM orders;
+    SELECT *, CASE WHEN marked IS NOT NULL
+        THEN (SELECT pending FROM stock_updates WHERE order_id = orders.order_id) END AS pending
+    FROM orders;
 CREATE VIEW pending_orders AS
     SELECT * FROM (SELECT order_id, retry_at, pending FROM stock_updates) CROSS JOIN orders USING (order_id);
 
@@ -77,16 +80,9 @@ CREATE TABLE events (
 ) STRICT, WITHOUT ROWID;
 CREATE UNIQUE INDEX events_by_position ON events (position) WHERE position IS NOT NULL;
 CREATE UNIQUE INDEX one_verdict_a_return ON events (reference) WHERE kind = 'RETURN_REVIEWED';
-
-CREATE TABLE transfers (
-    direction          TEXT NOT NULL, -- PAYMENT or REFUND
-    provider_reference TEXT NOT NULL,
-    order_id           TEXT NOT NULL,
-    amount             INTEGER NOT NULL CHECK (amount > 0),
-    outcome            TEXT,
-    time               INTEGER NOT NULL,
-    PRIMARY KEY (provider_reference, direction)
-) STRICT, WITHOUT ROWID;
+CREATE UNIQUE INDEX one_record_a_transfer ON events (reference, kind)
+    WHERE kind IN ('PAYMENT_RECORDED', 'REFUND_RECORDED');
+CREATE VIEW transfers AS SELECT * FROM events WHERE kind IN ('PAYMENT_RECORDED', 'REFUND_RECORDED');
 
 -- A CreateOrder has its order's id as its outcome, and no time: it is kept for as long as the order.
 CREATE TABLE requests (

@@ -14,7 +14,7 @@ mod tests;
 
 pub use event::{Details, Event, EventKind, Step};
 pub use fulfilment::{Cancel, Ship, Update};
-pub use money::{Direction, Payment, PaymentOutcome, Reference, Refund, Transfer};
+pub use money::{Payment, PaymentOutcome, Reference, Refund, Transfer};
 pub use order::{Line, Order, State, Units, unknown_order};
 pub use placing::{CREATION_DEADLINE, InventoryAnswer, NewOrder};
 pub use returns::{Return, Review, ReviewReturn, SubmitReturn, Verdict};

@@ -1,52 +1,24 @@
 //! Payments and refunds.
 
 use serde::{Deserialize, Serialize};
-use tandem_shared::{Cause, Failure, Id, Timestamp};
+use tandem_shared::{Cause, Failure, Id};
 
 use super::{Details, EventKind, Order, State, Step, ids};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::EnumString,
-    strum::IntoStaticStr,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum PaymentOutcome {
     Applied,
     Partial,
     NotPayable,
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    strum::EnumString,
-    strum::IntoStaticStr,
-)]
-#[strum(serialize_all = "UPPERCASE")]
-pub enum Direction {
-    Payment,
-    Refund,
-}
-
 /// A provider's id for a transfer. A refund may share its payment's.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reference {
-    pub direction: Direction,
     pub id: Id,
+    /// Of the event that records it.
+    pub kind: EventKind,
 }
 
 /// Money that has been recorded, kept for ever so that it counts once.
@@ -56,22 +28,15 @@ pub struct Transfer {
     pub order_id: Id,
     pub amount: i64,
     pub outcome: Option<PaymentOutcome>,
-    pub time: Timestamp,
 }
 
 impl Transfer {
-    pub fn of(reference: &Reference, step: &Step) -> Self {
-        let Details {
-            amount,
-            payment_outcome,
-            ..
-        } = step.event.details;
+    pub fn of(reference: Reference, order_id: Id, details: &Details) -> Self {
         Self {
-            reference: reference.clone(),
-            order_id: step.order.id.clone(),
-            amount,
-            outcome: payment_outcome,
-            time: step.event.time,
+            reference,
+            order_id,
+            amount: details.amount,
+            outcome: details.payment_outcome,
         }
     }
 

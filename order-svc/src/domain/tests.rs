@@ -65,7 +65,7 @@ fn order_of(decided: Result<Step, Failure>) -> Decided {
 
 fn pay(order: &Order, amount: i64) -> (Order, PaymentOutcome) {
     let reference = Reference {
-        direction: Direction::Payment,
+        kind: EventKind::PaymentRecorded,
         id: "p".into(),
     };
     let step = Payment {
@@ -84,7 +84,7 @@ fn paid() -> Order {
 
 fn refund(order: &Order, amount: i64) -> Decided {
     let reference = Reference {
-        direction: Direction::Refund,
+        kind: EventKind::RefundRecorded,
         id: "p".into(),
     };
     order_of(

@@ -14,7 +14,7 @@ use tandem_shared::{
 
 use crate::{
     domain::{
-        Cancel, Direction, Line, NewOrder, Payment, Reference, Refund, ReviewReturn, Ship, State,
+        Cancel, EventKind, Line, NewOrder, Payment, Reference, Refund, ReviewReturn, Ship, State,
         SubmitReturn, Units, Update, Verdict,
     },
     store::{Change, Command, Money, OrderKey, listings::OrderFilter},
@@ -237,7 +237,7 @@ pub fn record_payment(request: &mut proto::RecordPaymentRequest) -> Result<Comma
         record_payment_request::Key::PaymentId(id) => payment_key(id)?,
     };
     let (reference, amount) = transfer(
-        Direction::Payment,
+        EventKind::PaymentRecorded,
         &request.provider_reference,
         request.amount,
     )?;
@@ -257,7 +257,7 @@ pub fn record_refund(request: &proto::RecordRefundRequest) -> Result<Command, Fa
         record_refund_request::Key::PaymentId(id) => payment_key(id)?,
     };
     let (reference, amount) = transfer(
-        Direction::Refund,
+        EventKind::RefundRecorded,
         &request.provider_reference,
         request.amount,
     )?;
@@ -276,14 +276,10 @@ pub fn record_refund(request: &proto::RecordRefundRequest) -> Result<Command, Fa
     ))
 }
 
-fn transfer(
-    direction: Direction,
-    reference: &str,
-    amount: i64,
-) -> Result<(Reference, i64), Failure> {
+fn transfer(kind: EventKind, reference: &str, amount: i64) -> Result<(Reference, i64), Failure> {
     Ok((
         Reference {
-            direction,
+            kind,
             id: input::id("provider_reference", reference)?,
         },
         input::number("amount", amount, 1..=MAX_AMOUNT)?,

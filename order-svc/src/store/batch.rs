@@ -30,6 +30,7 @@ pub struct Batch {
     orders: MarkedOrders,
     /// Only a CreateOrder's has an outcome: the id of its order.
     requests: Rows<Request>,
+    /// Written as their events.
     transfers: Rows<Transfer>,
     events: Vec<Posted>,
     created: u16,
@@ -160,7 +161,6 @@ impl Store for Orders {
     fn write<'a>(batch: &'a Batch, writes: &mut Writes<'a>) {
         batch.orders.write(writes);
         batch.requests.write(writes);
-        batch.transfers.write(writes);
         writes.insert(&batch.events);
     }
 
@@ -309,7 +309,8 @@ impl Batch {
             Money::Payment(payment) => payment.decide(&*found?, &context.cause),
             Money::Refund(refund) => refund.decide(&*found?, &context.cause),
         }?;
-        let payment_outcome = self.transfers.put(Transfer::of(reference, &step)).outcome;
+        let transfer = Transfer::of(reference.clone(), key.order_id.clone(), &step.event.details);
+        let payment_outcome = self.transfers.put(transfer).outcome;
         Ok(Reply {
             order: self.post(step, context),
             duplicate: false,

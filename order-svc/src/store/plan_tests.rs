@@ -9,7 +9,7 @@ use tandem_shared::{
 };
 
 use super::{Posted, SCHEMA, listings::*, sweeps};
-use crate::domain::State;
+use crate::domain::{State, Transfer};
 
 /// Mostly shipped orders, then a flash sale's worth of failed ones, and a few that need attention.
 const HISTORY: [&str; 3] = [
@@ -91,9 +91,11 @@ async fn check(run: impl AsyncFnOnce(&PlanCheck) -> anyhow::Result<()>) {
         stock_update_pending: true,
         ..Default::default()
     };
+    let transfer = Query::select::<Transfer>().sql("WHERE reference = ? AND kind = ?");
     let mut expected = vec![
         Expected::key(events_query("ord_1", &versions), "events_pkey"),
         Expected::index(Feed::<Posted>::query(0, 9), "events_by_position"),
+        Expected::index(transfer.bind("r").bind("k"), "one_record_a_transfer"),
         Expected::index(sweeps::survey(""), "orders_by_stage"),
         Expected::index(
             sweeps::overdue_creations("", Timestamp(0)),

@@ -46,7 +46,7 @@ impl Record for Order {
             "traceparent",
             "create_time",
         ],
-        derived: &["stage", "refund_due", "open_return_id"],
+        derived: &["stage", "refund_due", "open_return_id", "marked"],
         view: Some(View {
             name: "whole_orders",
             adds: &["pending"],
@@ -90,6 +90,8 @@ impl Record for Order {
             stage(self.state).into(),
             self.refund_due().into(),
             self.open_return().map(|open| &open.return_id).into(),
+            // Only a new version sets a mark, so a row that was written without one has none.
+            self.pending.as_ref().map(|_| 1).into(),
         ]);
     }
 }
@@ -246,16 +248,17 @@ impl FeedEntry for Posted {
 
 impl Key for Reference {
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
-        row.extend([(&self.id).into(), <&str>::from(self.direction).into()]);
+        row.extend([(&self.id).into(), <&str>::from(self.kind).into()]);
     }
 }
 
+/// It is stored as its event, and only read as this.
 impl Record for Transfer {
     const TABLE: &'static Table = &Table {
         name: "transfers",
-        key: &["provider_reference", "direction"],
+        key: &["reference", "kind"],
         changing: &[],
-        fixed: &["order_id", "amount", "outcome", "time"],
+        fixed: &["order_id", "details"],
         derived: &[],
         view: None,
     };
@@ -263,29 +266,15 @@ impl Record for Transfer {
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) {
         self.reference.write(row);
     }
-
-    fn write_fixed<'a>(&'a self, row: &mut Vec<Value<'a>>) {
-        row.extend([
-            (&self.order_id).into(),
-            self.amount.into(),
-            self.outcome.map(<&str>::from).into(),
-            self.time.into(),
-        ]);
-    }
 }
 
 impl FromRow for Transfer {
     fn read(row: &mut Row) -> Result<Self, DbError> {
-        Ok(Self {
-            reference: Reference {
-                id: row.get()?,
-                direction: row.get::<Named<_>>()?.0,
-            },
-            order_id: row.get()?,
-            amount: row.get()?,
-            outcome: row.optional()?.map(|Named(outcome)| outcome),
-            time: row.get()?,
-        })
+        let reference = Reference {
+            id: row.get()?,
+            kind: row.get::<Named<_>>()?.0,
+        };
+        Ok(Self::of(reference, row.get()?, &row.get::<Json<_>>()?.0))
     }
 }
 
